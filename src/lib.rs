@@ -1,0 +1,1 @@
+//! Tells why a job on Mesos, YARN or Kubernetes is not getting resources.

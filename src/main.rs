@@ -1,0 +1,3 @@
+//! The `schedwatch` command.
+
+fn main() {}
