@@ -1,0 +1,1 @@
+"""What the tests of every system share: processes, installs, the agent, Prometheus."""

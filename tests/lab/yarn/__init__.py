@@ -1,0 +1,1 @@
+"""A real ResourceManager and NodeManagers, and an application master to run on them."""
