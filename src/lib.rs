@@ -1,1 +1,4 @@
 //! Tells why a job on Mesos, YARN or Kubernetes is not getting resources.
+
+#[doc(hidden)]
+pub mod model;

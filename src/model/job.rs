@@ -1,0 +1,188 @@
+//! A job: what it holds, what it asks for, and what its own system knows to be in the way.
+
+use std::sync::Arc;
+
+use jiff::Timestamp;
+
+use super::{Cause, Confidence, Evidence, Fix, Name, Resource, Resources, Shortfall, SourceKind};
+
+#[derive(Default)]
+pub struct Job {
+    /// Empty when the input names no job.
+    pub id: Name,
+    pub name: Name,
+    pub group: Name,
+    pub holdings: Vec<Holding>,
+    /// Running workers. The coordinator is not one.
+    pub workers: u32,
+    /// Indexes into the snapshot's caps.
+    pub caps: Vec<usize>,
+    /// None when it waits for nothing.
+    pub demand: Option<Box<Demand>>,
+}
+
+#[derive(Clone, Debug)]
+pub struct Holding {
+    /// An index into the snapshot's nodes, where the system says which.
+    pub node: Option<usize>,
+    pub resources: Resources,
+    pub role: Role,
+    /// When it joined the queue: what was asked for earlier is ahead.
+    pub asked: Option<Timestamp>,
+    pub granted: Option<Timestamp>,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub enum Role {
+    /// A driver or application master: it cannot finish without workers.
+    Coordinator,
+    /// Waits for other jobs that it has submitted, as Oozie's launchers do.
+    Launcher,
+    #[default]
+    Worker,
+    /// A worker that is not expected to finish.
+    Service,
+    /// Part of the node, as a DaemonSet's pod is.
+    Resident,
+}
+
+#[derive(Default)]
+pub struct Demand {
+    /// Its distinct unmet asks, the most telling first.
+    pub asks: Vec<Ask>,
+    pub blockers: Vec<Blocker>,
+    /// Pods or asks, by name.
+    pub waiting: Vec<Name>,
+    /// How many more workers it wants.
+    pub wanted: u32,
+    /// When the ask became unmet, if the cluster says.
+    pub since: Option<Timestamp>,
+    /// When the job began: the earliest that `since` can be.
+    pub started: Option<Timestamp>,
+    /// Its place in the queue, where that differs from `since`.
+    pub queued: Option<Timestamp>,
+    pub last_grant: Option<Timestamp>,
+    /// Why the wait is expected, and until when. No deadline means for as long as it lasts.
+    pub excuse: Option<(String, Option<Timestamp>)>,
+    /// Why no verdict on it can be more than `likely`.
+    pub doubt: Option<String>,
+    pub evidence: Vec<Evidence>,
+    /// Where it would run, for a job whose asks do not show that.
+    pub pool: Option<Name>,
+    pub user: Option<Name>,
+    pub labels: Vec<(Name, Name)>,
+    /// The reason given by its owner for not alerting.
+    pub opt_out: Option<Name>,
+    pub confirm: Option<String>,
+}
+
+/// One shape of pod, container or task that a job waits for.
+pub struct Ask {
+    pub role: Role,
+    /// As the scheduler counts it: rounded, and without resources that it ignores.
+    pub resources: Resources,
+    /// Grants are multiples of this; zero means any amount.
+    pub step: Resources,
+    pub eligibility: Arc<Eligibility>,
+    /// Indexes into the snapshot's caps.
+    pub caps: Vec<usize>,
+    /// What it uses that was not evaluated. While there is any, no fit is promised.
+    pub unevaluated: Vec<&'static str>,
+    pub terms: Arc<dyn Terms>,
+}
+
+/// Which nodes an ask may use.
+#[derive(Debug, Default)]
+pub struct Eligibility {
+    pub nodes: Vec<usize>,
+    /// Nodes that it could use if they were healthy.
+    pub unusable: Vec<usize>,
+    /// Why the rest are barred, and how many for each reason.
+    pub barred: Vec<(String, usize)>,
+    /// Some are barred only by what now runs on them, as with a host port in use.
+    pub may_change: bool,
+    /// Free room that is spoken for, by node: a nominated pod's, or another role's. Sorted.
+    pub withheld: Vec<(usize, Resources)>,
+}
+
+/// Says a change in the words of whoever must make it.
+pub trait Terms: Send + Sync {
+    /// What the person calls one of these: "driver", "executor", "pod".
+    fn noun(&self) -> &'static str;
+
+    /// The setting that makes the effective request at most `amount`. None if nothing can.
+    fn lower(&self, resource: &Resource, amount: i64) -> Option<String>;
+
+    /// The same for the coordinator of the job that asks.
+    fn lower_coordinator(&self, _resource: &Resource, _amount: i64) -> Option<String> {
+        None
+    }
+
+    /// The setting that gives a node `amount`, where a node's size is a setting.
+    fn grow_node(&self, _resource: &Resource, _amount: i64) -> Option<String> {
+        None
+    }
+}
+
+/// One thing in a job's way.
+#[derive(Clone, Debug)]
+pub struct Blocker {
+    pub cause: Cause,
+    pub confidence: Confidence,
+    pub outlook: Outlook,
+    /// The source without which it cannot be seen.
+    pub origin: SourceKind,
+    pub resource: Option<Resource>,
+    pub shortfall: Option<Shortfall>,
+    pub summary: String,
+    pub evidence: Vec<Evidence>,
+    /// Indexes into the snapshot's jobs, each with what it holds of the room in question.
+    pub holders: Vec<(usize, Resources)>,
+    pub fixes: Vec<Fix>,
+}
+
+impl Blocker {
+    pub fn new(cause: Cause, confidence: Confidence, summary: impl Into<String>) -> Self {
+        Self {
+            cause,
+            confidence,
+            outlook: Outlook::MayClear,
+            origin: SourceKind::Api,
+            resource: None,
+            shortfall: None,
+            summary: summary.into(),
+            evidence: Vec::new(),
+            holders: Vec::new(),
+            fixes: Vec::new(),
+        }
+    }
+
+    pub fn impossible(self) -> Self {
+        Self { outlook: Outlook::Never, ..self }
+    }
+
+    pub fn about(self, resource: Resource) -> Self {
+        Self { resource: Some(resource), ..self }
+    }
+
+    pub fn short(self, resource: &Resource, asked: i64, best_free: i64) -> Self {
+        let shortfall = Shortfall { resource: resource.clone(), asked, best_free: best_free.max(0) };
+        Self { shortfall: Some(shortfall), ..self.about(resource.clone()) }
+    }
+
+    pub fn fix(mut self, fix: Fix) -> Self {
+        self.fixes.push(fix);
+        self
+    }
+
+    pub fn advise(self, text: impl Into<String>) -> Self {
+        self.fix(Fix::advice(text))
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Outlook {
+    MayClear,
+    /// Waiting cannot help.
+    Never,
+}

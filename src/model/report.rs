@@ -1,0 +1,114 @@
+//! Everything schedwatch concludes at one moment. Metrics, pages and alerts are views of it.
+
+use std::collections::BTreeMap;
+
+use jiff::Timestamp;
+use serde::Serialize;
+use strum::{Display, IntoStaticStr};
+
+use super::{Amounts, Cause, Finding, Name, Severity, System};
+
+#[derive(Clone, Debug, Default, Serialize)]
+pub struct Report {
+    pub verdict: Verdict,
+    /// When it was made; for saved files, the newest time in them.
+    pub time: Option<Timestamp>,
+    /// The worst first.
+    pub findings: Vec<Finding>,
+    pub nodes: Vec<NodeReport>,
+    pub sources: Vec<SourceReport>,
+    /// What input would settle an open question.
+    pub missing: Vec<String>,
+    /// Per watched system: whether a missing finding means resolved. False while blind or just started.
+    #[serde(skip)]
+    pub settled: BTreeMap<System, bool>,
+}
+
+impl Report {
+    /// The findings that should alert now. Of those that share their labels, the oldest speaks.
+    pub fn alerts(&self) -> BTreeMap<AlertKey, &Finding> {
+        let mut alerts: BTreeMap<AlertKey, &Finding> = BTreeMap::new();
+        for finding in &self.findings {
+            let Some(severity) = finding.severity else { continue };
+            let key = AlertKey {
+                system: finding.system,
+                pool: finding.pool.to_string(),
+                group: finding.group().to_owned(),
+                team: finding.team.as_deref().unwrap_or_default().to_owned(),
+                workload: finding.workload.clone(),
+                cause: finding.cause,
+                severity,
+            };
+            let speaker = alerts.entry(key).or_insert(finding);
+            if (finding.since, &finding.id) < (speaker.since, &speaker.id) {
+                *speaker = finding;
+            }
+        }
+        alerts
+    }
+}
+
+/// An alert's identity, less `alertname` and the labels that say which cluster it is.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct AlertKey {
+    pub system: System,
+    pub pool: String,
+    pub group: String,
+    pub team: String,
+    pub workload: String,
+    pub cause: Cause,
+    pub severity: Severity,
+}
+
+impl AlertKey {
+    pub const LABELS: [&str; 7] = ["system", "pool", "group", "team", "workload", "cause", "severity"];
+
+    /// In the order of [`Self::LABELS`].
+    pub fn values(&self) -> [&str; 7] {
+        let Self { system, pool, group, team, workload, cause, severity } = self;
+        [system.into(), pool, group, team, workload, cause.into(), severity.into()]
+    }
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Display)]
+#[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case")]
+pub enum Verdict {
+    Stuck,
+    Degraded,
+    #[default]
+    CannotTell,
+    Clear,
+}
+
+#[derive(Clone, Debug, Serialize)]
+pub struct NodeReport {
+    pub system: System,
+    pub name: Name,
+    pub pool: Name,
+    pub usable: bool,
+    /// Why it is not usable.
+    pub problem: Option<Name>,
+    pub allocatable: Amounts,
+    /// None when the input does not show what the node holds.
+    pub free: Option<Amounts>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Display, IntoStaticStr)]
+#[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case")]
+pub enum SourceKind {
+    Api,
+    Log,
+}
+
+#[derive(Clone, Debug, Serialize)]
+pub struct SourceReport {
+    pub system: System,
+    pub source: SourceKind,
+    pub up: bool,
+    /// False beside a standby master.
+    pub active: bool,
+    pub last_success: Option<Timestamp>,
+    pub error: Option<String>,
+}

@@ -1,0 +1,87 @@
+//! Numbers and names as they read in a sentence.
+
+use std::fmt::Display;
+
+use jiff::SignedDuration;
+
+use super::quantity::{self, MIB};
+use super::{Resource, Resources, System};
+
+/// A bare amount in the unit that the system's users type: `592m`, `4Gi`, `2048 MB`.
+pub fn number(system: System, resource: &Resource, amount: i64) -> String {
+    match (system, resource) {
+        (System::Kubernetes, _) => {
+            let exact = quantity::format(resource, amount);
+            // Nodes report sizes in KiB, which nobody can read at a glance.
+            let unwieldy = resource.is_bytes() && amount > 10 * MIB && amount % MIB != 0;
+            if unwieldy { format!("{:.1}Mi", amount as f64 / MIB as f64) } else { exact }
+        }
+        (_, Resource::Cpu) => resource.exported(amount).to_string(),
+        _ if resource.is_bytes() => format!("{} MB", amount / MIB),
+        _ => amount.to_string(),
+    }
+}
+
+/// An amount with what it is of: `1 CPU`, `2 vcores`, `1408Mi memory`.
+pub fn amount(system: System, resource: &Resource, amount: i64) -> String {
+    let plural = if amount > 1000 || amount == 0 { "s" } else { "" };
+    let number = number(system, resource, amount);
+    match (system, resource) {
+        (System::Yarn, Resource::Cpu) => format!("{number} vcore{plural}"),
+        (_, Resource::Cpu) if number.ends_with('m') => format!("{number} CPU"),
+        (_, Resource::Cpu) => format!("{number} CPU{plural}"),
+        (System::Mesos | System::Yarn, Resource::Memory) => number,
+        (_, Resource::Pods) => count(amount, "pod slot"),
+        _ => format!("{number} {}", resource.name()),
+    }
+}
+
+/// `8 CPUs and 15360 MB`. The pod slot that every pod takes goes without saying.
+pub fn amounts(system: System, resources: &Resources) -> String {
+    let worth_saying = resources.iter().filter(|(resource, _)| *resource != Resource::Pods);
+    let parts: Vec<_> = worth_saying.map(|(resource, held)| amount(system, &resource, held)).collect();
+    if parts.is_empty() { "no resources".into() } else { list(&parts, usize::MAX) }
+}
+
+/// `1 node`, `3 nodes`.
+pub fn count(number: impl Display, noun: &str) -> String {
+    let number = number.to_string();
+    format!("{number} {noun}{}", if number == "1" { "" } else { "s" })
+}
+
+/// `a, b and c`, or `a, b and 7 more`.
+pub fn list(items: &[impl Display], most: usize) -> String {
+    let mut parts: Vec<_> = items.iter().take(most).map(ToString::to_string).collect();
+    if items.len() > most {
+        parts.push(format!("{} more", items.len() - most));
+    }
+    match parts.split_last() {
+        Some((last, rest)) if !rest.is_empty() => format!("{} and {last}", rest.join(", ")),
+        _ => parts.concat(),
+    }
+}
+
+/// `45 seconds`, `38 minutes`, `3 hours`.
+pub fn duration(span: SignedDuration) -> String {
+    match span.as_secs().max(0) {
+        seconds @ ..120 => count(seconds, "second"),
+        seconds @ ..7200 => count(seconds / 60, "minute"),
+        seconds @ ..172_800 => count(seconds / 3600, "hour"),
+        seconds => count(seconds / 86_400, "day"),
+    }
+}
+
+/// At most `most` bytes of the text, marked if cut.
+pub fn clipped(text: &str, most: usize) -> String {
+    if text.len() <= most {
+        text.to_owned()
+    } else {
+        format!("{}…", &text[..text.floor_char_boundary(most)])
+    }
+}
+
+/// A name from a cluster as one word of a suggested command.
+pub fn shell_word(name: &str) -> String {
+    let printable: String = name.chars().filter(|c| !c.is_control()).collect();
+    shlex::try_quote(&printable).map(|word| word.into_owned()).unwrap_or_default()
+}
