@@ -55,7 +55,7 @@ class Application:
             assert expected.items() <= counts.items(), (counts, self.describe()["diagnostics"])
             return True
 
-        until(f"{self.job.name} to reach {expected}", reached, 90)
+        until(f"{self.job.name} to reach {expected}", reached, 60)
 
     def wait_for_diagnostics(self, text: str) -> None:
         until(f"{self.job.name} to say {text!r}", lambda: text in self.describe()["diagnostics"])

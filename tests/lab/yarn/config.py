@@ -97,6 +97,7 @@ def write_conf(conf: Path, layout: Layout) -> dict[str, object]:
         write_capacity(conf, layout.capacity)
     else:
         site[RM + "scheduler.class"] = FAIR_SCHEDULER
+        site["yarn.scheduler.fair.user-as-default-queue"] = "false"
         write_fair(conf, layout.fair_allocations)
     site.update(layout.site)
     write_properties(conf / "yarn-site.xml", site)
