@@ -1,4 +1,6 @@
 //! Tells why a job on Mesos, YARN or Kubernetes is not getting resources.
 
 #[doc(hidden)]
+pub mod diagnose;
+#[doc(hidden)]
 pub mod model;

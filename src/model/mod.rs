@@ -9,6 +9,7 @@ pub mod quantity;
 mod report;
 mod resources;
 mod snapshot;
+pub mod typed;
 pub mod words;
 
 pub use cause::{Cause, Confidence, Severity, State};
