@@ -3,4 +3,8 @@
 #[doc(hidden)]
 pub mod diagnose;
 #[doc(hidden)]
+pub mod http;
+#[doc(hidden)]
 pub mod model;
+#[doc(hidden)]
+pub mod tail;
