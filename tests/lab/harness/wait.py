@@ -6,7 +6,8 @@ from typing import TypeVar
 
 T = TypeVar("T")
 
-POLL_SECONDS = 0.1
+FIRST_PAUSE_SECONDS = 0.01
+LONGEST_PAUSE_SECONDS = 0.25
 
 
 def until(what: str, probe: Callable[[], T | None], seconds: float = 60) -> T:
@@ -16,6 +17,7 @@ def until(what: str, probe: Callable[[], T | None], seconds: float = 60) -> T:
     such failure is reported at the deadline.
     """
     deadline = time.monotonic() + seconds
+    pause = FIRST_PAUSE_SECONDS
     while True:
         failure: Exception | None = None
         try:
@@ -26,7 +28,8 @@ def until(what: str, probe: Callable[[], T | None], seconds: float = 60) -> T:
         if time.monotonic() > deadline:
             detail = f": {failure}" if failure else ""
             raise AssertionError(f"waited {seconds} s for {what}{detail}") from failure
-        time.sleep(POLL_SECONDS)
+        time.sleep(pause)
+        pause = min(pause * 1.5, LONGEST_PAUSE_SECONDS)
 
 
 def eventually(check: Callable[[], object], seconds: float = 30) -> None:
@@ -44,5 +47,5 @@ def throughout(seconds: float, check: Callable[[], object]) -> None:
     deadline = time.monotonic() + seconds
     while time.monotonic() < deadline:
         check()
-        time.sleep(POLL_SECONDS * 3)
+        time.sleep(LONGEST_PAUSE_SECONDS)
     check()

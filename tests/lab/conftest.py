@@ -1,0 +1,93 @@
+"""Fixtures that start real systems. Whatever a test starts is stopped when it ends."""
+
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack
+from pathlib import Path
+
+import pytest
+
+from harness.agent import SHORT_BUDGETS, Agent
+from harness.alertmanager import Alertmanager, Webhook
+from harness.prometheus import Prometheus
+from kubernetes.control_plane import ControlPlane
+from mesos import cluster as mesos
+from yarn import cluster as yarn
+
+
+def pytest_addoption(parser: pytest.Parser) -> None:
+    group = parser.getgroup("schedwatch lab")
+    group.addoption("--clusters", type=int, default=60, help="cases of the differential test")
+    group.addoption("--first-seed", type=int, default=0, help="seed of its first case")
+    group.addoption("--spark", action="store_true", help="also run a real Spark job on YARN")
+
+
+def pytest_collection_modifyitems(config: pytest.Config, items: list[pytest.Item]) -> None:
+    if not config.getoption("--spark"):
+        spark = [item for item in items if item.get_closest_marker("spark")]
+        config.hook.pytest_deselected(items=spark)
+        items[:] = [item for item in items if item not in spark]
+
+
+@pytest.fixture
+def cleanup() -> Iterator[ExitStack]:
+    with ExitStack() as stack:
+        yield stack
+
+
+@pytest.fixture
+def start_agent(tmp_path: Path, cleanup: ExitStack) -> Callable[..., Agent]:
+    """Runs the agent with the given flags, and budgets of seconds."""
+
+    def start(*flags: str | Path) -> Agent:
+        agent = Agent(tmp_path, "run", *SHORT_BUDGETS, *flags)
+        cleanup.callback(agent.process.kill)
+        return agent
+
+    return start
+
+
+@pytest.fixture
+def start_prometheus(tmp_path: Path, cleanup: ExitStack) -> Callable[..., Prometheus]:
+    def start(*agents: Agent, alertmanager: str | None = None) -> Prometheus:
+        prometheus = Prometheus(tmp_path, agents, alertmanager)
+        cleanup.callback(prometheus.process.kill)
+        return prometheus
+
+    return start
+
+
+@pytest.fixture
+def webhook(cleanup: ExitStack) -> Webhook:
+    server = Webhook()
+    cleanup.callback(server.close)
+    return server
+
+
+@pytest.fixture
+def alertmanager(tmp_path: Path, cleanup: ExitStack, webhook: Webhook) -> Alertmanager:
+    server = Alertmanager(tmp_path, webhook)
+    cleanup.callback(server.process.kill)
+    return server
+
+
+@pytest.fixture
+def start_mesos(tmp_path: Path, cleanup: ExitStack) -> Callable[..., mesos.Cluster]:
+    return lambda layout: cleanup.enter_context(mesos.Cluster(tmp_path / "mesos", layout))
+
+
+@pytest.fixture
+def start_yarn(tmp_path: Path, cleanup: ExitStack) -> Callable[..., yarn.Cluster]:
+    return lambda layout: cleanup.enter_context(yarn.Cluster(tmp_path / "yarn", layout))
+
+
+@pytest.fixture(scope="session")
+def shared_control_plane(tmp_path_factory: pytest.TempPathFactory) -> Iterator[ControlPlane]:
+    with ControlPlane(tmp_path_factory.mktemp("kubernetes")) as control_plane:
+        yield control_plane
+
+
+@pytest.fixture
+def kube(shared_control_plane: ControlPlane) -> ControlPlane:
+    """The control plane, with no nodes and no pods."""
+    shared_control_plane.api.wipe()
+    return shared_control_plane

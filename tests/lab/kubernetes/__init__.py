@@ -1,0 +1,1 @@
+"""A real Kubernetes control plane, without kubelets: nodes are plain API objects."""

@@ -1,0 +1,156 @@
+"""etcd, kube-apiserver, kube-scheduler and a few controllers, on 127.0.0.1."""
+
+import ssl
+from contextlib import ExitStack
+from pathlib import Path
+from typing import Self
+
+from harness.install import conda
+from harness.process import Daemon, free_port, run
+from harness.web import fetch, get_json
+from kubernetes.api import Api
+from kubernetes.credentials import Credentials
+
+VERSION = "1.34.3"
+READER = "schedwatch"
+READER_RESOURCES = "nodes,pods,events,resourcequotas"
+
+# No node controllers: they would mark every node without a kubelet unreachable.
+CONTROLLERS = "replicaset,resourcequota,persistentvolume-binder"
+# Nothing would ever lift the not-ready taint that TaintNodesByCondition gives a new node, nor the
+# finalizers of StorageObjectInUseProtection.
+DISABLED_ADMISSION = "ServiceAccount,TaintNodesByCondition,StorageObjectInUseProtection"
+
+
+def programs() -> Path:
+    packages = [f"kubernetes-server={VERSION}", f"kubernetes-client={VERSION}", "etcd=3.4.16"]
+    return conda(f"kubernetes-{VERSION}", *packages)
+
+
+class ControlPlane:
+    def __init__(self, directory: Path, watch_cache: bool = True) -> None:
+        """Without the watch cache, `compact` makes older resource versions answer 410."""
+        self.directory = directory
+        self.scheduler_log = directory / "kube-scheduler.log"
+        self._watch_cache = watch_cache
+        self._port = free_port()
+        self._etcd_url = f"http://127.0.0.1:{free_port()}"
+        self._running = ExitStack()
+        self.url = f"https://127.0.0.1:{self._port}"
+        self.credentials = Credentials(directory, self.url)
+        self.admin_kubeconfig = self.credentials.kubeconfig("admin")
+        self.reader_kubeconfig = self.credentials.kubeconfig(READER)
+        self._tls = ssl.create_default_context(cafile=self.credentials.ca)
+        self.api = Api(self.url, self.credentials.tokens["admin"], self._tls)
+
+    def __enter__(self) -> Self:
+        try:
+            self._start_etcd()
+            self._start_api_server()
+            self._start_controllers()
+            self._start_scheduler()
+            self._authorise_reader()
+        except BaseException:
+            self._running.close()
+            raise
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._running.close()
+
+    def kubectl(self, *arguments: str | Path, stdin: str = "") -> str:
+        own = [f"--kubeconfig={self.admin_kubeconfig}", f"--cache-dir={self.directory}/cache"]
+        return run(programs() / "kubectl", *own, *arguments, stdin=stdin)
+
+    def stop_api_server(self) -> None:
+        self._api_server.kill()
+
+    def resume_api_server(self) -> None:
+        self._api_server.start()
+        self._wait_for_api_server()
+
+    def compact(self) -> None:
+        """Makes etcd forget every revision but the newest."""
+        revision = self.api.get("/api/v1/nodes")["metadata"]["resourceVersion"]
+        run(programs() / "etcdctl", f"--endpoints={self._etcd_url}", "compact", revision)
+
+    def _spawn(self, program: str, **flags: object) -> Daemon:
+        options = [f"--{name.replace('_', '-')}={value}" for name, value in flags.items()]
+        daemon = Daemon([programs() / program, *options], self.directory / f"{program}.log")
+        self._running.callback(daemon.kill)
+        return daemon
+
+    def _serving_flags(self, port: int) -> dict[str, object]:
+        return {
+            "bind_address": "127.0.0.1",
+            "secure_port": port,
+            "tls_cert_file": self.credentials.server_certificate,
+            "tls_private_key_file": self.credentials.server_key,
+        }
+
+    def _start_etcd(self) -> None:
+        peer = f"http://127.0.0.1:{free_port()}"
+        etcd = self._spawn(
+            "etcd",
+            data_dir=self.directory / "etcd",
+            logger="zap",
+            listen_client_urls=self._etcd_url,
+            advertise_client_urls=self._etcd_url,
+            listen_peer_urls=peer,
+            initial_advertise_peer_urls=peer,
+            initial_cluster=f"default={peer}",
+        )
+        etcd.wait_until("etcd", lambda: get_json(f"{self._etcd_url}/health")["health"] == "true")
+
+    def _start_api_server(self) -> None:
+        self._api_server = self._spawn(
+            "kube-apiserver",
+            **self._serving_flags(self._port),
+            etcd_servers=self._etcd_url,
+            watch_cache=str(self._watch_cache).lower(),
+            advertise_address="127.0.0.1",
+            endpoint_reconciler_type="none",
+            service_cluster_ip_range="10.96.0.0/16",
+            authorization_mode="RBAC",
+            token_auth_file=self.credentials.token_file,
+            client_ca_file=self.credentials.ca,
+            service_account_issuer=self.url,
+            service_account_key_file=self.credentials.signing_key,
+            service_account_signing_key_file=self.credentials.signing_key,
+            disable_admission_plugins=DISABLED_ADMISSION,
+        )
+        self._wait_for_api_server()
+
+    def _wait_for_api_server(self) -> None:
+        self._api_server.wait_until("the API server", lambda: self.api.raw("/readyz") == b"ok")
+
+    def _start_controllers(self) -> None:
+        self._spawn(
+            "kube-controller-manager",
+            kubeconfig=self.admin_kubeconfig,
+            secure_port=0,
+            leader_elect="false",
+            flex_volume_plugin_dir=self.directory / "flex",
+            controllers=CONTROLLERS,
+            pvclaimbinder_sync_period="1s",
+        )
+
+    def _start_scheduler(self) -> None:
+        port = free_port()
+        scheduler = self._spawn(
+            "kube-scheduler",
+            **self._serving_flags(port),
+            kubeconfig=self.credentials.kubeconfig("system:kube-scheduler"),
+            leader_elect="false",
+            kube_api_qps=500,
+            kube_api_burst=500,
+            v=2,
+        )
+        ready = f"https://127.0.0.1:{port}/readyz"
+        scheduler.wait_until("the scheduler", lambda: fetch(ready, tls=self._tls))
+
+    def _authorise_reader(self) -> None:
+        rules = ["--verb=list,watch", f"--resource={READER_RESOURCES}"]
+        self.kubectl("create", "clusterrole", "lab-reader", *rules)
+        binding = ["--clusterrole=lab-reader", f"--user={READER}"]
+        self.kubectl("create", "clusterrolebinding", "lab-reader", *binding)

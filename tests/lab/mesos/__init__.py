@@ -1,0 +1,1 @@
+"""Apache's own Mesos master, with simulated agents and small real frameworks."""
