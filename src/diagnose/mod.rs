@@ -106,7 +106,7 @@ impl Case<'_> {
                 && self.blockers.iter().any(|(b, _)| b.cause.is_queueing());
         let ahead = ask.filter(|_| queueing).and_then(|ask| ledger.last_grant_ahead(ask, &blocker, demand));
         let fit = ask.filter(|_| snapshot.sight > Sight::NoNodes).map(|ask| ledger.fit(ask));
-        let closest = fit.as_ref().map_or(&[][..], |fit| &fit.closest);
+        let closest = fit.as_ref().map_or(&blocker.nodes, |fit| &fit.closest);
         let pool = demand.pool.clone().or_else(|| {
             let node = closest.first().or_else(|| ask?.eligibility.unusable.first())?;
             Some(snapshot.nodes[*node].pool.clone())

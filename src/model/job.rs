@@ -138,6 +138,8 @@ pub struct Blocker {
     pub evidence: Vec<Evidence>,
     /// Indexes into the snapshot's jobs, each with what it holds of the room in question.
     pub holders: Vec<(usize, Resources)>,
+    /// Nodes that show it, for a job whose ask is not known.
+    pub nodes: Vec<usize>,
     pub fixes: Vec<Fix>,
 }
 
@@ -153,6 +155,7 @@ impl Blocker {
             summary: summary.into(),
             evidence: Vec::new(),
             holders: Vec::new(),
+            nodes: Vec::new(),
             fixes: Vec::new(),
         }
     }

@@ -2,12 +2,15 @@
 //!
 //! A system describes itself as a [`Snapshot`]; diagnosis turns snapshots into a [`Report`].
 
+pub mod bounded;
 mod cause;
 mod finding;
 mod job;
+mod meter;
 pub mod quantity;
 mod report;
 mod resources;
+mod sample;
 mod snapshot;
 pub mod typed;
 pub mod words;
@@ -15,8 +18,10 @@ pub mod words;
 pub use cause::{Cause, Confidence, Severity, State};
 pub use finding::{Evidence, Finding, Fix, Holder, JobRef, Shortfall};
 pub use job::{Ask, Blocker, Demand, Eligibility, Holding, Job, Outlook, Role, Terms};
+pub use meter::Meter;
 pub use report::{AlertKey, NodeReport, Report, SourceKind, SourceReport, Verdict};
 pub use resources::{Amounts, Resource, Resources};
+pub use sample::{Family, Kind, OVERFLOW, Sample};
 pub use snapshot::{Admission, Cap, Node, Share, Sight, Snapshot, System};
 
 /// A name that came from a cluster. Shared, because snapshots are rebuilt every interval.

@@ -4,7 +4,7 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use strum::{Display, EnumIter, IntoStaticStr};
 
-use super::{Amounts, Cause, Fix, Job, Name, Resource, Resources};
+use super::{Amounts, Cause, Fix, Job, Name, Resource, Resources, Sample};
 
 #[derive(
     Clone,
@@ -37,12 +37,16 @@ pub struct Snapshot {
     pub caps: Vec<Cap>,
     /// Ids of jobs that are known to exist but may not be viewed.
     pub hidden: Vec<Name>,
+    /// How many there are, counting those whose ids are hidden too.
+    pub hidden_count: usize,
     /// Gaps that rule out the verdict `clear`.
     pub blind_spots: Vec<String>,
     /// Gaps that only make the diagnosis less sharp.
     pub caveats: Vec<String>,
     /// When another master was seen to take over. Its picture is incomplete at first.
     pub failed_over: Option<Timestamp>,
+    /// Gauges that only this system has.
+    pub gauges: Vec<Sample>,
 }
 
 impl Snapshot {
@@ -54,9 +58,11 @@ impl Snapshot {
             jobs: Vec::new(),
             caps: Vec::new(),
             hidden: Vec::new(),
+            hidden_count: 0,
             blind_spots: Vec::new(),
             caveats: Vec::new(),
             failed_over: None,
+            gauges: Vec::new(),
         }
     }
 }

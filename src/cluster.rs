@@ -1,0 +1,133 @@
+//! What each of the three systems provides, so that the agent, `explain` and `check` treat them alike.
+
+use std::sync::{Mutex, MutexGuard, PoisonError};
+
+use jiff::Timestamp;
+use serde::de::DeserializeOwned;
+use url::Url;
+
+use crate::http::{Client, HttpError, redact};
+use crate::logline::Log;
+use crate::model::{Sample, Snapshot, System};
+
+/// Everything learnt about one cluster, from its log and its API. No I/O.
+pub trait Cluster: Default + Send + 'static {
+    const SYSTEM: System;
+    type Settings;
+
+    fn read_log(&mut self, block: &[u8], log: &mut Log);
+
+    /// False when the log is that of a standby master.
+    fn log_is_active(&self) -> bool;
+
+    /// Also forgets what has expired.
+    fn snapshot(&mut self, settings: &Self::Settings, view: &View) -> Snapshot;
+
+    /// Cheap enough to call whenever something has been read.
+    fn counters(&self) -> Vec<Sample>;
+}
+
+/// The circumstances of a snapshot.
+#[derive(Clone, Copy, Debug)]
+pub struct View {
+    pub now: Timestamp,
+    /// Whether what the API last said can be relied on.
+    pub api: bool,
+    /// Whether a log is being read.
+    pub log: bool,
+    /// There will be no second look, so nothing can be held back for confirmation.
+    pub once: bool,
+}
+
+/// Reads a cluster's API into its state.
+pub trait Api: 'static {
+    type Cluster: Cluster;
+
+    fn poll(&mut self, cluster: &Mutex<Self::Cluster>) -> impl Future<Output = Result<Contact, ApiError>>;
+}
+
+/// Who answered a poll.
+#[derive(Clone, Debug, Default)]
+pub struct Contact {
+    pub leader: String,
+    pub version: Option<String>,
+    /// Parts of the answer that were skipped because they could not be read.
+    pub skipped: u64,
+}
+
+#[derive(Debug, thiserror::Error)]
+pub enum ApiError {
+    #[error(transparent)]
+    Http(#[from] HttpError),
+    #[error("the reply from {url} {problem}")]
+    Reply { url: String, problem: String },
+    #[error("none of the configured masters leads: list every master ({0})")]
+    NoLeader(String),
+    /// A stream broke off. Trying again at once is in order.
+    #[error("{0}")]
+    Interrupted(String),
+    /// A stated limit, by its label in the overflow counter.
+    #[error("{message}")]
+    PastLimit { limit: &'static str, message: String },
+    #[error("{0}")]
+    Other(String),
+}
+
+impl ApiError {
+    pub fn status(&self) -> Option<u16> {
+        match self {
+            Self::Http(HttpError::Status { status, .. }) => Some(*status),
+            _ => None,
+        }
+    }
+
+    /// Of the failures met while looking for the leader, the one worth reporting.
+    pub fn no_leader(mut failures: Vec<Self>, standbys: &[&Url]) -> Self {
+        if standbys.is_empty() && failures.len() == 1 {
+            return failures.remove(0);
+        }
+        let standbys = standbys.iter().map(|url| format!("{} is a standby", redact(url)));
+        Self::NoLeader(standbys.chain(failures.iter().map(Self::to_string)).collect::<Vec<_>>().join("; "))
+    }
+}
+
+/// A reader that panicked leaves counts a little off at worst, which is no reason to stop.
+pub fn lock<T>(shared: &Mutex<T>) -> MutexGuard<'_, T> {
+    shared.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+/// `path` below a base URL, which may itself have a path.
+pub fn endpoint(base: &Url, path: &str, query: &[(&str, &str)]) -> Url {
+    let mut url = base.clone();
+    url.set_path(&format!("{}/{path}", base.path().trim_end_matches('/')));
+    if !query.is_empty() {
+        url.query_pairs_mut().extend_pairs(query);
+    }
+    url
+}
+
+pub async fn get_json<T: DeserializeOwned>(client: &Client, url: &Url) -> Result<T, ApiError> {
+    let body = client.get(url).await?;
+    serde_json::from_slice(&body).map_err(|error| {
+        let problem = match body.trim_ascii_start().first() {
+            Some(b'<') => "is HTML or XML, not JSON: is a proxy or login page in the way?".into(),
+            _ => json_problem(&error),
+        };
+        ApiError::Reply { url: redact(url), problem }
+    })
+}
+
+/// Says what is wrong without quoting the text, as serde would: it may hold a secret.
+pub fn json_problem(error: &serde_json::Error) -> String {
+    let message = error.to_string();
+    let what = match error.classify() {
+        serde_json::error::Category::Eof => "is cut short",
+        serde_json::error::Category::Data if message.starts_with("missing field") => {
+            return format!("is not the expected answer: {message}");
+        }
+        serde_json::error::Category::Data => "has a value of an unexpected type",
+        _ if message.starts_with("recursion limit") => "is nested more than 128 deep",
+        _ => "is not valid JSON",
+    };
+    format!("{what} (line {}, column {})", error.line(), error.column())
+}

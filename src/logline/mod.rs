@@ -1,0 +1,202 @@
+//! Finds the few lines that matter in blocks of log text. Knows no scheduler.
+//!
+//! A block is searched for literals as a whole, so a line that holds none costs nothing more.
+
+mod envelope;
+mod stamp;
+#[cfg(test)]
+mod tests;
+
+use aho_corasick::{AhoCorasick, MatchKind};
+use jiff::Timestamp;
+use memchr::{memchr, memchr_iter, memrchr};
+
+use crate::model::{Evidence, Name};
+use envelope::Envelopes;
+pub use stamp::{Clock, find_stamp};
+
+/// Literals, each with what it announces.
+pub struct Markers<K> {
+    searcher: AhoCorasick,
+    kinds: Vec<K>,
+}
+
+impl<K: Copy> Markers<K> {
+    pub fn new(markers: &[(&str, K)]) -> Self {
+        let searcher = AhoCorasick::builder()
+            .match_kind(MatchKind::LeftmostFirst)
+            .build(markers.iter().map(|marker| marker.0))
+            .expect("a few short literals are within every limit");
+        Self { searcher, kinds: markers.iter().map(|marker| marker.1).collect() }
+    }
+
+    /// The first marker in `text`, and the offset at which it begins.
+    pub fn first(&self, text: &[u8]) -> Option<(K, usize)> {
+        self.searcher.find(text).map(|found| (self.kinds[found.pattern()], found.start()))
+    }
+}
+
+/// When the lines being read were written.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Era {
+    /// Before the agent started. They teach names and state, and count for nothing.
+    Backlog,
+    /// Earlier, and they count. Their own stamps date them.
+    Past,
+    /// Just now. Arrival dates them, since a stamp names no time zone.
+    Live(Timestamp),
+}
+
+/// One log as it is being read.
+pub struct Log {
+    source: Name,
+    pub era: Era,
+    pub clock: Clock,
+    /// Whether reading began at the first line, so that line numbers are the file's.
+    numbered: bool,
+    envelopes: Envelopes,
+    /// Lines that count, those that were understood, and those that should have been but were not.
+    pub lines: u64,
+    pub recognised: u64,
+    pub malformed: u64,
+}
+
+/// A line that holds a marker.
+pub struct Line<'a> {
+    /// What comes before the marker: any prefix, the stamp, and perhaps the start of the message.
+    pub head: &'a [u8],
+    /// What follows the marker.
+    pub rest: &'a [u8],
+    whole: &'a [u8],
+    earlier: &'a [u8],
+    log: &'a mut Log,
+}
+
+/// What a reader made of a line.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Read {
+    Understood,
+    /// The marker was a coincidence.
+    Unrelated,
+    /// Cut short or garbled.
+    Malformed,
+}
+
+impl Log {
+    /// A log that is being followed.
+    pub fn tailed(now: Timestamp) -> Self {
+        Self { numbered: false, era: Era::Backlog, ..Self::saved("log".into(), now) }
+    }
+
+    /// A file that is read from its first line to its last.
+    pub fn saved(source: Name, now: Timestamp) -> Self {
+        Self {
+            source,
+            era: Era::Past,
+            clock: Clock::new(now),
+            numbered: true,
+            envelopes: Envelopes::default(),
+            lines: 0,
+            recognised: 0,
+            malformed: 0,
+        }
+    }
+
+    /// For text whose lines are not those of its file.
+    pub fn unnumbered(self) -> Self {
+        Self { numbered: false, ..self }
+    }
+
+    /// Hands `read` each line of `block` that holds a marker. The block must end with a whole line.
+    pub fn scan<K: Copy>(
+        &mut self,
+        block: &[u8],
+        markers: &Markers<K>,
+        mut read: impl FnMut(K, &mut Line) -> Read,
+    ) {
+        let mut envelopes = std::mem::take(&mut self.envelopes);
+        let (text, garbled) = envelopes.open(block);
+        let (mut from, mut malformed) = (0, garbled);
+        while let Some(found) = markers.searcher.find(&text[from..]) {
+            let (at, after) = (from + found.start(), from + found.end());
+            let start = memrchr(b'\n', &text[from..at]).map_or(from, |newline| from + newline + 1);
+            let end = memchr(b'\n', &text[after..]).map_or(text.len(), |newline| after + newline);
+            let mut line = Line {
+                head: &text[start..at],
+                rest: text[after..end].trim_ascii_end(),
+                whole: &text[start..end],
+                earlier: &text[..start],
+                log: self,
+            };
+            match read(markers.kinds[found.pattern()], &mut line) {
+                Read::Understood => self.recognised += 1,
+                Read::Malformed => malformed += 1,
+                Read::Unrelated => {}
+            }
+            from = end;
+        }
+        if self.era != Era::Backlog {
+            self.lines += memchr_iter(b'\n', text).count() as u64;
+            self.malformed += malformed;
+        }
+        if self.era == Era::Past {
+            // Any line's stamp says how far the log has got.
+            text.rsplit(|byte| *byte == b'\n').take(50).find_map(|line| self.clock.read(line));
+        }
+        self.envelopes = envelopes;
+    }
+}
+
+impl Line<'_> {
+    /// Whether it may add to a counter or raise a finding.
+    pub fn counts(&self) -> bool {
+        self.log.era != Era::Backlog
+    }
+
+    pub fn time(&mut self) -> Option<Timestamp> {
+        match self.log.era {
+            Era::Live(now) => Some(now),
+            Era::Backlog | Era::Past => self.log.clock.read(self.whole),
+        }
+    }
+
+    pub fn whole(&self) -> &[u8] {
+        self.whole
+    }
+
+    pub fn clock(&mut self) -> &mut Clock {
+        &mut self.log.clock
+    }
+
+    /// The line from `offset` on, as evidence.
+    pub fn quote(&mut self, offset: usize) -> Evidence {
+        let text = String::from_utf8_lossy(self.whole.get(offset..).unwrap_or_default());
+        let number = || self.log.lines + memchr_iter(b'\n', self.earlier).count() as u64 + 1;
+        let (line, time) = (self.log.numbered.then(number), self.time());
+        Evidence { line, ..Evidence::quoted(text.trim(), &self.log.source, time) }
+    }
+}
+
+/// What lies before and after the first `separator`.
+pub fn split<'a>(text: &'a [u8], separator: &str) -> Option<(&'a [u8], &'a [u8])> {
+    // Lines are short, so setting up a substring searcher would cost more than the search.
+    let separator = separator.as_bytes();
+    let anchor = usize::from(separator.len() > 1 && separator[0] == b' ');
+    let at = memchr_iter(*separator.get(anchor)?, text)
+        .filter_map(|at| at.checked_sub(anchor))
+        .find(|at| text[*at..].starts_with(separator))?;
+    Some((&text[..at], &text[at + separator.len()..]))
+}
+
+pub fn after<'a>(text: &'a [u8], separator: &str) -> Option<&'a [u8]> {
+    split(text, separator).map(|parts| parts.1)
+}
+
+/// The first word, and what follows the space after it.
+pub fn word(text: &[u8]) -> (&[u8], &[u8]) {
+    memchr(b' ', text).map_or((text, &[]), |at| (&text[..at], &text[at + 1..]))
+}
+
+pub fn number<T: std::str::FromStr>(text: &[u8]) -> Option<T> {
+    str::from_utf8(text).ok()?.parse().ok()
+}

@@ -1,0 +1,167 @@
+//! Folds the log's events and the API's answers into one picture of the cluster.
+
+use jiff::{SignedDuration, Timestamp};
+
+use super::answers::{Answers, Listed, Tasks};
+use super::framework::{COUNTS, Count, Framework};
+use super::log::{self, Action, Event, MARKERS};
+use super::{Settings, causes, metrics};
+use crate::cluster::{Cluster, View};
+use crate::logline::{Line, Log, Read};
+use crate::model::bounded::{self, Table, Tally, UNKNOWN};
+use crate::model::{Sample, Snapshot, System};
+
+/// Longer than the refusals that frameworks commonly set.
+const FORGET_AFTER: SignedDuration = SignedDuration::from_hours(24);
+
+#[derive(Default)]
+pub struct Mesos {
+    pub(super) frameworks: Table<Framework>,
+    pub(super) tally: Tally<COUNTS>,
+    pub(super) answers: Option<Answers>,
+    /// Whether the API has ever given counters, among them rescinded offers.
+    pub(super) api_counts: bool,
+    /// For how many polls in a row the master has had more frameworks than it lists.
+    pub(super) hiding: u32,
+    pub(super) failed_over: Option<Timestamp>,
+    standby: bool,
+    api_up: bool,
+    /// The API failed before it had ever answered, so the log may have been counting alone.
+    api_late: bool,
+    /// Frameworks with events from the present block, and the last to have declined.
+    touched: Vec<Box<[u8]>>,
+    decliner: Vec<u8>,
+}
+
+impl Mesos {
+    pub fn take_answers(&mut self, answers: Answers, now: Timestamp) {
+        let adopt = !std::mem::take(&mut self.api_late) || self.tally.is_empty();
+        for (id, measured) in answers.metrics.iter().flat_map(|metrics| &metrics.frameworks) {
+            let framework = self.frameworks.mention(id.as_bytes());
+            let added = framework.measure(measured, adopt, now);
+            if measured.subscribed || added != Default::default() {
+                self.tally.add(&measured.name, added.0);
+            }
+            self.api_counts = true;
+        }
+        if let Some(listed) = &answers.state.frameworks {
+            let missing =
+                answers.metrics.as_ref().is_some_and(|metrics| metrics.registered as usize > listed.len());
+            self.hiding = if missing { self.hiding + 1 } else { 0 };
+            self.frameworks
+                .values_mut()
+                .for_each(|framework| framework.removed |= framework.first_listed.is_some());
+            for listed in listed {
+                let framework = self.frameworks.mention(listed.id.as_bytes());
+                framework.list(listed, now);
+                framework.removed = false;
+            }
+        }
+        (self.answers, self.api_up) = (Some(answers), true);
+    }
+
+    pub(super) fn lose_api(&mut self) {
+        self.api_up = false;
+        self.api_late |= self.answers.is_none();
+    }
+
+    pub(super) fn fail_over(&mut self, now: Timestamp) {
+        self.failed_over = Some(now);
+        self.frameworks.values_mut().for_each(Framework::fail_over);
+    }
+
+    /// Whether it has never run anything, and the master has yet to be asked since when.
+    pub(super) fn is_undated_suspect(&self, listed: &Listed) -> bool {
+        let asked = self.frameworks.get(listed.id.as_bytes()).is_some_and(|known| known.user.is_some());
+        listed.task_counts() == Tasks::default() && listed.registered_time.is_none() && !asked
+    }
+
+    fn read_event(&mut self, event: Event, line: &mut Line) {
+        match event {
+            Event::Framework { id, name, did } => {
+                self.standby = false;
+                let framework = self.frameworks.mention(id);
+                if framework.name.is_none() {
+                    framework.name = name.and_then(log::framework_name).map(bounded::name);
+                }
+                let was_metered = framework.logged == Default::default();
+                framework.read(did, line);
+                if was_metered && framework.logged != Default::default() {
+                    self.touched.push(id.into());
+                }
+                if let Action::Declined(_) = did {
+                    self.decliner.clear();
+                    self.decliner.extend_from_slice(id);
+                }
+            }
+            Event::LateDecline => {
+                if let Some(framework) = self.frameworks.get_mut(&self.decliner) {
+                    let declined = &mut framework.logged[Count::Declined];
+                    *declined = declined.saturating_sub(1);
+                }
+            }
+            Event::Leading(leading) => {
+                self.standby = !leading;
+                // With an API the frameworks live on under the new leader, and only it can say how they fare.
+                if !leading && self.answers.is_none() {
+                    self.meter_log();
+                    self.frameworks.clear();
+                }
+            }
+            Event::FileCreated(time) => line.clock().file_created(time),
+        }
+    }
+
+    fn meter_log(&mut self) {
+        for id in self.touched.drain(..) {
+            if let Some(framework) = self.frameworks.get_mut(&id) {
+                meter(framework, self.api_up, &mut self.tally);
+            }
+        }
+    }
+}
+
+fn meter(framework: &mut Framework, api_up: bool, tally: &mut Tally<COUNTS>) {
+    let added = framework.meter_log(api_up);
+    tally.add(&framework.name.clone().unwrap_or_else(|| UNKNOWN.into()), added.0);
+}
+
+impl Cluster for Mesos {
+    const SYSTEM: System = System::Mesos;
+    type Settings = Settings;
+
+    fn read_log(&mut self, block: &[u8], log: &mut Log) {
+        log.scan(block, &MARKERS, |marker, line| match log::parse(marker, line.head, line.rest) {
+            Ok(event) => {
+                self.read_event(event, line);
+                Read::Understood
+            }
+            Err(outcome) => outcome,
+        });
+        self.meter_log();
+    }
+
+    fn log_is_active(&self) -> bool {
+        !self.standby
+    }
+
+    fn snapshot(&mut self, settings: &Settings, view: &View) -> Snapshot {
+        for framework in self.frameworks.values_mut() {
+            let launch_may_follow = !view.once
+                && framework.last_refusal.is_some_and(|at| view.now.duration_since(at).as_secs() < 1);
+            if !launch_may_follow {
+                framework.settle_reply(Count::Declined);
+            }
+            if framework.logged != Default::default() {
+                meter(framework, self.api_up, &mut self.tally);
+            }
+        }
+        self.frameworks.sweep(view.now, FORGET_AFTER);
+        self.tally.sweep(view.now);
+        causes::snapshot(self, settings, view)
+    }
+
+    fn counters(&self) -> Vec<Sample> {
+        metrics::counters(self)
+    }
+}
