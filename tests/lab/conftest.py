@@ -1,5 +1,6 @@
 """Fixtures that start real systems. Whatever a test starts is stopped when it ends."""
 
+import json
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack
 from pathlib import Path
@@ -9,6 +10,7 @@ import pytest
 from harness.agent import SHORT_BUDGETS, Agent
 from harness.alertmanager import Alertmanager, Webhook
 from harness.prometheus import Prometheus
+from harness.web import Json
 from kubernetes.control_plane import ControlPlane
 from mesos import cluster as mesos
 from yarn import cluster as yarn
@@ -36,14 +38,25 @@ def cleanup() -> Iterator[ExitStack]:
 
 @pytest.fixture
 def start_agent(tmp_path: Path, cleanup: ExitStack) -> Callable[..., Agent]:
-    """Runs the agent with the given flags, and budgets of seconds."""
+    """Runs the agent with the given flags, and budgets of seconds. Its sources must be up."""
 
     def start(*flags: str | Path) -> Agent:
         agent = Agent(tmp_path, "run", *SHORT_BUDGETS, *flags)
         cleanup.callback(agent.process.kill)
+        agent.wait_for_sources()
         return agent
 
     return start
+
+
+@pytest.fixture
+def config_flag(tmp_path: Path) -> Callable[[Json], str]:
+    def write(settings: Json) -> str:
+        path = tmp_path / "schedwatch.yaml"
+        path.write_text(json.dumps(settings))
+        return f"--config={path}"
+
+    return write
 
 
 @pytest.fixture

@@ -71,6 +71,15 @@ class Agent:
         ]
         return sum(values) if values else None
 
+    def wait_for_metrics(self, expected: Mapping[str, int], **labels: str) -> None:
+        """A series that was never counted passes for 0."""
+
+        def the_counts_agree() -> None:
+            exported = {name: self.metric(name, **labels) or 0 for name in expected}
+            assert exported == expected, f"{labels}: exported {exported}, expected {expected}"
+
+        eventually(the_counts_agree, 20)
+
     def causes(self) -> dict[str, str]:
         """The cause for each job that alerts, by the job's name."""
         return {finding["job"]["name"]: finding["cause"] for finding in alerting(self.report())}
@@ -83,16 +92,25 @@ class Agent:
 
         eventually(every_source_is_up)
 
+    def wait_until_blind(self, source: str) -> Json:
+        def report_while_down() -> Json:
+            report = self.report()
+            down = [each for each in report["sources"] if not each["up"]]
+            assert source in [each["source"] for each in down], report["sources"]
+            return report
+
+        return until(f"the {source} to show as down", report_while_down, 30)
+
     def wait_for_causes(self, expected: Mapping[str, str]) -> None:
         def the_expected_jobs_alert() -> None:
-            assert self.causes() == expected, self._summaries()
+            assert self.causes() == expected, self.summaries()
 
         eventually(the_expected_jobs_alert, 20)
 
     def wait_for_finding(self, cause: str, seconds: float = 20) -> Json:
         def alerting_finding() -> Json:
             matching = [found for found in alerting(self.report()) if found["cause"] == cause]
-            assert matching, self._summaries()
+            assert matching, self.summaries()
             return matching[0]
 
         return until(f"an alerting {cause} finding", alerting_finding, seconds)
@@ -102,16 +120,16 @@ class Agent:
 
     def assert_stays_quiet(self) -> None:
         def nothing_alerts() -> None:
-            assert not alerting(self.report()), self._summaries()
+            assert not alerting(self.report()), self.summaries()
 
         self.wait_for_sources()
         throughout(QUIET_SECONDS, nothing_alerts)
         self._verdict_is_clear()
 
     def _verdict_is_clear(self) -> None:
-        assert self.report()["verdict"] == "clear", self._summaries()
+        assert self.report()["verdict"] == "clear", self.summaries()
 
-    def _summaries(self) -> str:
+    def summaries(self) -> str:
         report = self.report()
         lines = [f"{f['state']} {f['cause']}: {f['summary']}" for f in report["findings"]]
         return "\n".join([report["verdict"], *lines, *report["missing"]])

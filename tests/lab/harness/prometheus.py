@@ -6,7 +6,7 @@ import urllib.parse
 from collections.abc import Sequence
 from pathlib import Path
 
-from harness.agent import Agent
+from harness.agent import SAMPLE, Agent
 from harness.install import REPOSITORY
 from harness.process import Daemon, free_port
 from harness.wait import eventually, until
@@ -39,6 +39,10 @@ class Prometheus:
     def query(self, expression: str) -> list[Json]:
         parameters = urllib.parse.urlencode({"query": expression})
         return list(get_json(f"{self.url}/api/v1/query?{parameters}")["data"]["result"])
+
+    def own_metric(self, name: str) -> float:
+        page = fetch(f"{self.url}/metrics", headers={"Accept": "text/plain"}).decode()
+        return sum(float(value) for family, _, value in SAMPLE.findall(page) if family == name)
 
     def firing(self) -> list[Json]:
         alerts = get_json(f"{self.url}/api/v1/alerts")["data"]["alerts"]

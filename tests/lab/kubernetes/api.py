@@ -81,6 +81,11 @@ class Api:
     def wait_until_bound(self, name: str) -> None:
         until(f"{name} to be bound", lambda: self.get(f"{PODS}/{name}")["spec"].get("nodeName"))
 
+    def wait_for_any_bound(self) -> str:
+        """The name of a pod that has a node and has yet to start."""
+        starting = f"{PODS}?fieldSelector=status.phase=Pending,spec.nodeName!="
+        return str(until("a binding", lambda: self.get(starting)["items"])[0]["metadata"]["name"])
+
     def wait_for_scheduler(self) -> None:
         """Returns once the scheduler knows every node and pod written so far.
 

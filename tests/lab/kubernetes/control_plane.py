@@ -12,7 +12,7 @@ from kubernetes.api import Api
 from kubernetes.credentials import Credentials
 
 VERSION = "1.34.3"
-READER = "schedwatch"
+READER = "reader"
 READER_RESOURCES = "nodes,pods,events,resourcequotas"
 
 # No node controllers: they would mark every node without a kubelet unreachable.
@@ -28,11 +28,9 @@ def programs() -> Path:
 
 
 class ControlPlane:
-    def __init__(self, directory: Path, watch_cache: bool = True) -> None:
-        """Without the watch cache, `compact` makes older resource versions answer 410."""
+    def __init__(self, directory: Path) -> None:
         self.directory = directory
         self.scheduler_log = directory / "kube-scheduler.log"
-        self._watch_cache = watch_cache
         self._port = free_port()
         self._etcd_url = f"http://127.0.0.1:{free_port()}"
         self._running = ExitStack()
@@ -49,7 +47,7 @@ class ControlPlane:
             self._start_api_server()
             self._start_controllers()
             self._start_scheduler()
-            self._authorise_reader()
+            self.authorise(READER, READER_RESOURCES)
         except BaseException:
             self._running.close()
             raise
@@ -58,9 +56,19 @@ class ControlPlane:
     def __exit__(self, *_: object) -> None:
         self._running.close()
 
+    def sources(self) -> list[str]:
+        """The agent's flags."""
+        return [f"--kubeconfig={self.reader_kubeconfig}", f"--kubernetes-log={self.scheduler_log}"]
+
     def kubectl(self, *arguments: str | Path, stdin: str = "") -> str:
         own = [f"--kubeconfig={self.admin_kubeconfig}", f"--cache-dir={self.directory}/cache"]
         return run(programs() / "kubectl", *own, *arguments, stdin=stdin)
+
+    def authorise(self, user: str, resources: str) -> None:
+        """Lets the user list and watch these resources."""
+        self.kubectl("create", "clusterrole", user, "--verb=list,watch", f"--resource={resources}")
+        binding = [f"--clusterrole={user}", f"--user={user}"]
+        self.kubectl("create", "clusterrolebinding", user, *binding)
 
     def stop_api_server(self) -> None:
         self._api_server.kill()
@@ -68,11 +76,6 @@ class ControlPlane:
     def resume_api_server(self) -> None:
         self._api_server.start()
         self._wait_for_api_server()
-
-    def compact(self) -> None:
-        """Makes etcd forget every revision but the newest."""
-        revision = self.api.get("/api/v1/nodes")["metadata"]["resourceVersion"]
-        run(programs() / "etcdctl", f"--endpoints={self._etcd_url}", "compact", revision)
 
     def _spawn(self, program: str, **flags: object) -> Daemon:
         options = [f"--{name.replace('_', '-')}={value}" for name, value in flags.items()]
@@ -107,7 +110,6 @@ class ControlPlane:
             "kube-apiserver",
             **self._serving_flags(self._port),
             etcd_servers=self._etcd_url,
-            watch_cache=str(self._watch_cache).lower(),
             advertise_address="127.0.0.1",
             endpoint_reconciler_type="none",
             service_cluster_ip_range="10.96.0.0/16",
@@ -148,9 +150,3 @@ class ControlPlane:
         )
         ready = f"https://127.0.0.1:{port}/readyz"
         scheduler.wait_until("the scheduler", lambda: fetch(ready, tls=self._tls))
-
-    def _authorise_reader(self) -> None:
-        rules = ["--verb=list,watch", f"--resource={READER_RESOURCES}"]
-        self.kubectl("create", "clusterrole", "lab-reader", *rules)
-        binding = ["--clusterrole=lab-reader", f"--user={READER}"]
-        self.kubectl("create", "clusterrolebinding", "lab-reader", *binding)

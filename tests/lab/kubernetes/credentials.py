@@ -12,7 +12,8 @@ NEW_KEY = ("-newkey", "ec", "-pkeyopt", "ec_paramgen_curve:prime256v1", "-nodes"
 USERS = {
     "admin": "system:masters",
     "system:kube-scheduler": "",
-    "schedwatch": "",
+    "reader": "",
+    "pod-reader": "",
     "nobody": "",
 }
 

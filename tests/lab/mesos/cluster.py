@@ -70,6 +70,11 @@ class Cluster:
     def stop(self) -> None:
         self._running.close()
 
+    def sources(self, *kinds: str) -> list[str]:
+        """The agent's flags for the `api`, the `log`, or by default both."""
+        flags = {"api": f"--mesos={self.url}", "log": f"--mesos-log={self.log}"}
+        return [flags[kind] for kind in kinds or flags]
+
     def metrics(self) -> Json:
         return get_json(f"{self.url}/metrics/snapshot")
 

@@ -1,6 +1,5 @@
 """Situations on a real Mesos master. Each is played until it has settled."""
 
-import json
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 
@@ -166,11 +165,6 @@ TWO_SMALL = Layout((SMALL, SMALL))
 TWO_BIG = Layout((BIG, BIG))
 OLD_ALLOCATION_RULE = {"min_allocatable_resources": "cpus:0.01;mem:32"}
 QUICK_PINGS = {"agent_ping_timeout": "1secs", "max_agent_ping_timeouts": "2"}
-HIDDEN_FRAMEWORKS = {
-    "acls": json.dumps(
-        {"view_frameworks": [{"principals": {"type": "ANY"}, "users": {"type": "NONE"}}]}
-    )
-}
 
 SCENARIOS = {
     scenario.play.__name__.replace("_", "-"): scenario

@@ -28,14 +28,19 @@ import org.apache.hadoop.yarn.exceptions.YarnException;
  *
  * <p>With {@code lab.leak} it has the bug of Spark before 1.3: a granted request is never removed,
  * so each new request sends all the earlier ones again.
+ *
+ * <p>With {@code lab.race} it asks for one spare with each replacement, and withdraws that request
+ * only after the ResourceManager has granted it.
  */
 public final class LabMaster {
   private static final long HEARTBEAT_MILLIS = 200;
+  private static final long TIME_FOR_TWO_GRANTS_MILLIS = 2000;
 
   private final Path control = Path.of(System.getProperty("lab.control"));
   private final Path workerFiles = control.resolve("workers");
   private final int wanted = Integer.getInteger("lab.workers");
   private final boolean leaksRequests = Boolean.getBoolean("lab.leak");
+  private final boolean withdrawsLate = Boolean.getBoolean("lab.race");
   private final ContainerRequest request =
       new ContainerRequest(
           Resource.newInstance(Integer.getInteger("lab.memory"), Integer.getInteger("lab.vcores")),
@@ -74,11 +79,28 @@ public final class LabMaster {
     }
   }
 
-  private void heartbeat() throws IOException, YarnException {
-    while (running.size() + outstanding() < wanted) {
+  private void heartbeat() throws IOException, InterruptedException, YarnException {
+    int missing = wanted - running.size() - outstanding();
+    boolean asksForSpare = withdrawsLate && missing > 0 && launched > 0;
+    for (int i = 0; i < missing; i++) {
       resourceManager.addContainerRequest(request);
       requested++;
     }
+    if (asksForSpare) {
+      resourceManager.addContainerRequest(request);
+    }
+    if (withdrawsLate && missing > 0) {
+      // Every grant arrives in one reply, so that chance adds no race of its own.
+      allocate();
+      Thread.sleep(TIME_FOR_TWO_GRANTS_MILLIS);
+    }
+    allocate();
+    if (asksForSpare) {
+      resourceManager.removeContainerRequest(request);
+    }
+  }
+
+  private void allocate() throws IOException, YarnException {
     AllocateResponse response = resourceManager.allocate(0.1f);
     for (Container container : response.getAllocatedContainers()) {
       granted++;

@@ -23,6 +23,7 @@ class Job:
     user: str = "alice"
     kind: str = "SPARK"
     leaks_requests: bool = False
+    withdraws_late: bool = False
 
     def master_properties(self, control: Path) -> list[str]:
         properties = {
@@ -32,6 +33,7 @@ class Job:
             "vcores": self.worker_vcores,
             "label": self.worker_label,
             "leak": self.leaks_requests,
+            "race": self.withdraws_late,
         }
         return [f"-Dlab.{name}={value}" for name, value in properties.items() if value is not None]
 

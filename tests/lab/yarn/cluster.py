@@ -55,6 +55,11 @@ class Cluster:
     def log(self) -> Path:
         return self.logs[self._active]
 
+    def sources(self, *kinds: str) -> list[str]:
+        """The agent's flags for the `api`, the `log`, or by default both."""
+        flags = {"api": [f"--yarn={url}" for url in self.urls], "log": [f"--yarn-log={self.log}"]}
+        return [flag for kind in kinds or flags for flag in flags[kind]]
+
     def rest(
         self, path: str, method: str = "GET", body: Json = None, user: str = ADMINISTRATOR
     ) -> Json:

@@ -61,6 +61,12 @@ def leaked_requests(cluster: Cluster) -> Application:
     return replace_two_workers(cluster, Job("sessionize", leaks_requests=True), surplus=(2, 5))
 
 
+def release_race(cluster: Cluster) -> Application:
+    """Two workers die in turn. Each time, a spare request is withdrawn just after it was granted,
+    so one container is handed back."""
+    return replace_two_workers(cluster, Job("word-count", withdraws_late=True), surplus=(1, 2))
+
+
 def healthy(cluster: Cluster) -> Application:
     """Two workers run, and a third ask stays pending on the full node. Two workers die in turn and
     are replaced, with requests removed properly, so nothing is handed back."""
@@ -153,6 +159,7 @@ QUEUE_ACLS = {"root.acl_administer_queue": ADMINISTRATOR, "root.acl_submit_appli
 SCENARIOS = {
     "starved-executor": Scenario(Layout(SMALL_NODE), starved_executor, "coordinator_deadlock"),
     "leaked-requests": Scenario(Layout(LARGE_NODE), leaked_requests, "over_allocation"),
+    "release-race": Scenario(Layout(LARGE_NODE), release_race, None),
     "healthy": Scenario(Layout((Node(3072),)), healthy, None),
     "am-limit": Scenario(Layout(LARGE_NODE), am_limit, "am_limit"),
     "queue-cap": Scenario(
