@@ -15,4 +15,6 @@ pub mod mesos;
 #[doc(hidden)]
 pub mod model;
 #[doc(hidden)]
+pub mod output;
+#[doc(hidden)]
 pub mod tail;

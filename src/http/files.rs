@@ -76,8 +76,7 @@ impl<T: Clone + Send + 'static> Reloading<T> {
         paths: Vec<PathBuf>,
         build: impl Fn() -> Result<T, SettingsError> + Send + Sync + 'static,
     ) -> Result<Arc<Self>, SettingsError> {
-        // Several crates bring rustls, so it cannot pick a provider itself. Failure means that one is in place.
-        rustls::crypto::ring::default_provider().install_default().ok();
+        super::install_crypto();
         let state = Mutex::new((snapshot(&paths), build()?));
         Ok(Arc::new(Self { paths, build: Box::new(build), state }))
     }

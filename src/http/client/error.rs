@@ -48,7 +48,7 @@ fn describe(status: u16, location: Option<&str>) -> String {
     let advice = match (status, location) {
         (401, _) => "; check the credentials".to_owned(),
         (403, _) => "; check this user's permissions".to_owned(),
-        (300..400, Some(location)) => format!("; not following the redirect to {location}"),
+        (300..=399, Some(location)) => format!("; not following the redirect to {location}"),
         _ => String::new(),
     };
     format!("HTTP {status} {}{advice}", reason.unwrap_or("(unknown status)"))

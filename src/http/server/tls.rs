@@ -10,6 +10,7 @@ use rustls::{RootCertStore, ServerConfig};
 use serde::Deserialize;
 use tokio_rustls::TlsAcceptor;
 
+use crate::http::crypto;
 use crate::http::files::{Contents, Reloading, SettingsError};
 
 #[derive(Deserialize)]
@@ -62,7 +63,9 @@ impl TlsSettings {
         };
         let certificates = Contents::read("cert_file", &self.cert_file)?.certificates()?;
         let key = Contents::read("key_file", &self.key_file)?;
-        let config = ServerConfig::builder_with_protocol_versions(versions)
+        let config = ServerConfig::builder_with_provider(crypto().into())
+            .with_protocol_versions(versions)
+            .map_err(|error| SettingsError::new("min_version", error))?
             .with_client_cert_verifier(self.client_verifier()?)
             .with_single_cert(certificates, key.private_key()?)
             .map_err(|error| key.error(error))?;
@@ -82,7 +85,7 @@ impl TlsSettings {
         for certificate in bundle.certificates()? {
             roots.add(certificate).map_err(|error| bundle.error(error))?;
         }
-        let mut verifier = WebPkiClientVerifier::builder(roots.into());
+        let mut verifier = WebPkiClientVerifier::builder_with_provider(roots.into(), crypto().into());
         if !self.requires_certificate() {
             verifier = verifier.allow_unauthenticated();
         }

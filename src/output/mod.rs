@@ -1,0 +1,7 @@
+//! Views of a report. None of them decides anything.
+
+pub mod alertmanager;
+pub mod headline;
+pub mod page;
+#[cfg(test)]
+mod samples;

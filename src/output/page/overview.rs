@@ -1,0 +1,86 @@
+//! The top of the page: the verdict, and how far it can be trusted.
+
+use jiff::Timestamp;
+use maud::{Markup, html};
+
+use crate::model::{Report, SourceKind, SourceReport, State, System, Verdict, words};
+
+pub(super) fn title(report: &Report) -> String {
+    let jobs = |states: &[State]| match count(report, states) {
+        1 => "1 job is".to_owned(),
+        many => format!("{many} jobs are"),
+    };
+    match report.verdict {
+        Verdict::Stuck => format!("{} stuck", jobs(&[State::Stalled, State::Impossible])),
+        Verdict::Degraded => format!("{} degraded", jobs(&[State::Degraded])),
+        Verdict::CannotTell => "Cannot tell".into(),
+        Verdict::Clear => "Nothing is stuck".into(),
+    }
+}
+
+pub(super) fn render(report: &Report) -> Markup {
+    let degraded = if report.verdict == Verdict::Stuck { count(report, &[State::Degraded]) } else { 0 };
+    let ignored = report.findings.iter().filter(|finding| finding.ignored.is_some()).count();
+    let others =
+        [(degraded, "degraded"), (count(report, &[State::Waiting]), "waiting"), (ignored, "ignored")];
+    html! {
+        section.verdict.(report.verdict) {
+            div {
+                h1 { (title(report)) }
+                p.facts {
+                    @for (number, what) in others.iter().filter(|other| other.0 > 0) { span { (number) " " (what) } }
+                    @match report.time {
+                        Some(time) => span { "as of " (time.strftime("%Y-%m-%d %H:%M:%S UTC")) },
+                        None => span { "no report yet" },
+                    }
+                }
+            }
+            ul.sources aria-label="Sources" {
+                @for source in &report.sources { li.(health(source)) { (name(source)) " " b { (health(source)) } } }
+            }
+        }
+        @for source in report.sources.iter().filter(|source| !source.up) { (outage(source, report.time)) }
+        @for gap in &report.missing { p.notice { (gap) } }
+    }
+}
+
+pub(super) fn system_name(system: System) -> &'static str {
+    match system {
+        System::Mesos => "Mesos",
+        System::Yarn => "YARN",
+        System::Kubernetes => "Kubernetes",
+    }
+}
+
+fn count(report: &Report, states: &[State]) -> usize {
+    let counted = report.findings.iter().filter(|finding| finding.ignored.is_none());
+    counted.filter(|finding| states.contains(&finding.state)).count()
+}
+
+fn name(source: &SourceReport) -> String {
+    let kind = if source.source == SourceKind::Api { "API" } else { "log" };
+    format!("{} {kind}", system_name(source.system))
+}
+
+fn health(source: &SourceReport) -> &'static str {
+    match (source.up, source.active) {
+        (false, _) => "down",
+        (true, false) => "standby",
+        (true, true) => "up",
+    }
+}
+
+fn outage(source: &SourceReport, now: Option<Timestamp>) -> Markup {
+    html! {
+        p.notice.down {
+            b {
+                "The " (name(source))
+                @match now.zip(source.last_success) {
+                    Some((now, last)) => { " was last read " (words::duration(now.duration_since(last))) " ago." }
+                    None => " has not been read yet.",
+                }
+            }
+            @if let Some(error) = &source.error { " " (error) }
+        }
+    }
+}

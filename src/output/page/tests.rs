@@ -1,0 +1,146 @@
+use std::os::unix::fs::MetadataExt;
+use std::process::Command;
+use std::sync::atomic::{AtomicBool, Ordering};
+
+use axum::extract::Request;
+use axum::http::StatusCode;
+use axum::middleware::{Next, from_fn};
+
+use super::*;
+use crate::http::testing::{Files, Server};
+use crate::http::{Client, ClientSettings};
+use crate::model::{Cause, Finding, Resource, Shortfall, State as JobState};
+use crate::output::samples::{blind_report, cpu, finding, node, report};
+
+const HOSTILE: &str = r#""><script>document.body.append('in'+'jected')</script>"#;
+
+async fn serving(report: Report) -> Server {
+    Server::start(router(watch::channel(Arc::new(report)).1)).await
+}
+
+async fn fetch(report: Report, path: &str) -> String {
+    let (server, client) = (serving(report).await, Client::new(&ClientSettings::default()).unwrap());
+    String::from_utf8(client.get(&server.url(path)).await.unwrap()).unwrap()
+}
+
+fn hostile_report() -> Report {
+    let mut report = report(vec![Finding { closest: vec![node(HOSTILE)], ..finding(HOSTILE) }]);
+    report.nodes = vec![node(HOSTILE)];
+    report.missing.push(HOSTILE.into());
+    report
+}
+
+#[tokio::test]
+async fn a_card_gives_the_wait_the_arithmetic_and_the_fix() {
+    let page = fetch(report(vec![finding("pi")]), "/").await;
+    for text in ["1 job is stuck", "for 38 minutes", "592m free of 940m", "408m short", "request.cores=592m"]
+    {
+        assert!(page.contains(text), "{text}");
+    }
+}
+
+#[test]
+fn the_ask_starts_where_the_held_part_ends_and_overhangs_by_the_shortfall() {
+    let bar = bars::Bar { size: 800, free: Some(300), asked: 500 }.draw(1000).into_string();
+    assert!(bar.contains(r#"class="ask" x="50.00%" y="30%" width="30.00%""#), "{bar}");
+    assert!(bar.contains(r#"class="short" x="80.00%" y="30%" width="20.00%""#), "{bar}");
+}
+
+#[test]
+fn a_quota_is_drawn_against_its_cap_and_unknown_use_is_not_drawn_as_free() {
+    let shortfall = Some(Shortfall { resource: Resource::Cpu, asked: 1000, best_free: 250 });
+    let capped = bars::picture(&Finding { cause: Cause::Quota, shortfall, ..finding("pi") }).into_string();
+    assert!(capped.contains("750m short") && !capped.contains("n1"), "{capped}");
+
+    let mut unseen = finding("pi");
+    unseen.closest[0].free = None;
+    let picture = bars::picture(&unseen).into_string();
+    assert!(picture.contains("use unknown") && !picture.contains("free of"), "{picture}");
+}
+
+#[tokio::test]
+async fn a_blind_source_is_plain_to_see() {
+    let page = fetch(blind_report(), "/").await;
+    assert!(page.contains("<h1>Cannot tell") && page.contains("connection refused"));
+}
+
+#[tokio::test]
+async fn links_from_alerts_reach_a_finding_past_the_end_of_the_list() {
+    let findings: Vec<_> = (0..200).map(|at| finding(&format!("job{at}x"))).collect();
+    let by_id = format!("/{}", link(&findings[150]));
+    assert!(!fetch(report(findings.clone()), "/").await.contains("job150x"));
+    for path in [&by_id, "/?system=kubernetes&group=etl&workload=job150x", "/?q=JOB150"] {
+        let page = fetch(report(findings.clone()), path).await;
+        assert!(page.contains("job150x") && page.contains("Showing 1 of 200"), "{path}");
+    }
+    assert!(fetch(report(Vec::new()), &by_id).await.contains("No finding matches"));
+}
+
+#[tokio::test]
+async fn five_thousand_nodes_make_a_small_page_that_shows_the_unusable_first() {
+    let mut large = report(vec![Finding { state: JobState::Waiting, ..finding("pi") }; 1000]);
+    large.nodes = (0..5000).map(|at| node(&format!("node-{at}"))).collect();
+    large.nodes[4321].usable = false;
+    large.nodes[7].allocatable = cpu(i64::MAX);
+
+    let page = fetch(large.clone(), "/").await;
+    assert!(page.len() < 200_000, "{}", page.len());
+    assert!(page.contains("node-4321") && page.contains("4980 more nodes") && !page.contains("node-4999"));
+    assert!(fetch(large, "/?q=node-4999").await.contains(">node-4999<"));
+}
+
+#[tokio::test]
+async fn names_and_searches_stay_text() {
+    let page = fetch(hostile_report(), "/?q=%22%3E%3Cscript%3E").await;
+    assert!(page.contains("&lt;script&gt;document"));
+    assert_eq!(page.matches("<script").count(), 1);
+}
+
+/// The document after half a minute of the browser's virtual time, and what the browser logged.
+async fn in_chromium(server: &Server) -> (String, String) {
+    let profile = Files::new();
+    let mut chromium = Command::new("chromium");
+    chromium.args(["--headless", "--disable-gpu", "--disable-quic", "--no-first-run", "--disable-sync"]);
+    chromium.args([
+        "--disable-background-networking",
+        "--disable-component-update",
+        "--enable-logging=stderr",
+    ]);
+    chromium.arg(format!("--user-data-dir={}", profile.path("").display()));
+    // Chromium's sandbox refuses to start as root.
+    if profile.path("").metadata().unwrap().uid() == 0 {
+        chromium.arg("--no-sandbox");
+    }
+    chromium.args(["--virtual-time-budget=30000", "--dump-dom", server.url("/").as_str()]);
+    let output = tokio::task::spawn_blocking(move || chromium.output()).await.unwrap().unwrap();
+    assert!(output.status.success(), "{output:?}");
+    (String::from_utf8(output.stdout).unwrap(), String::from_utf8_lossy(&output.stderr).into_owned())
+}
+
+/// Serves a clear report once, and then `later`, or errors if there is none.
+async fn changing(later: Option<Report>) -> Server {
+    let (reports, receiver) = watch::channel(Arc::new(report(Vec::new())));
+    let (served, later) = (Arc::new(AtomicBool::new(false)), later.map(Arc::new));
+    let switch = move |request: Request, next: Next| {
+        let again = served.swap(true, Ordering::Relaxed);
+        let broken = again && later.clone().map(|later| reports.send_replace(later)).is_none();
+        async move { if broken { StatusCode::BAD_GATEWAY.into_response() } else { next.run(request).await } }
+    };
+    Server::start(router(receiver).layer(from_fn(switch))).await
+}
+
+#[tokio::test]
+#[ignore = "needs chromium"]
+async fn in_a_browser_the_page_refreshes_itself_and_runs_no_name() {
+    let (page, log) = in_chromium(&changing(Some(hostile_report())).await).await;
+    assert!(page.contains("<h1>1 job is stuck") && page.contains("&lt;script&gt;document"), "{page}");
+    assert!(!page.contains("injected") && page.contains(r#"role="alert" hidden"#), "{page}");
+    assert!(!log.contains("Content Security Policy"), "{log}");
+}
+
+#[tokio::test]
+#[ignore = "needs chromium"]
+async fn in_a_browser_the_page_says_when_the_agent_stops_answering() {
+    let (page, _) = in_chromium(&changing(None).await).await;
+    assert!(page.contains(r#"role="alert">The agent does not answer"#), "{page}");
+}
