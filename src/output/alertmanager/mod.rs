@@ -6,6 +6,8 @@
 mod alert;
 mod outbox;
 #[cfg(test)]
+mod real_tests;
+#[cfg(test)]
 mod tests;
 
 use std::collections::BTreeMap;
