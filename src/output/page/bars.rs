@@ -52,11 +52,12 @@ impl Bar {
     }
 
     pub fn caption(self, system: System, resource: &Resource) -> Markup {
-        let say = |amount| words::number(system, resource, amount);
+        let say = |amount| at_a_glance(system, resource, amount);
         html! {
             span.caption {
                 span {
                     @match self.free {
+                        Some(free) if free == self.size => { (say(free)) " free" }
                         Some(free) => { (say(free)) " free of " (say(self.size)) }
                         None => { (say(self.size)) " in all; use unknown" }
                     }
@@ -64,6 +65,18 @@ impl Bar {
                 @if self.short() > 0 { b { (say(self.short())) " short" } }
             }
         }
+    }
+}
+
+/// Exact at the size of an ask, and rounded at the size of a pool.
+fn at_a_glance(system: System, resource: &Resource, amount: i64) -> String {
+    const GIB: i64 = 1 << 30;
+    const TIB: i64 = 1 << 40;
+    match resource {
+        Resource::Cpu if amount >= 100_000 => (amount / 1000).to_string(),
+        _ if resource.is_bytes() && amount >= TIB => format!("{:.1} TiB", amount as f64 / TIB as f64),
+        _ if resource.is_bytes() && amount >= 100 * GIB => format!("{} GiB", amount / GIB),
+        _ => words::number(system, resource, amount),
     }
 }
 
@@ -126,8 +139,10 @@ impl Column {
         let asked = self.bars.first().map(|bar| bar.asked).filter(|asked| *asked > 0);
         html! {
             th scope="col" {
-                (resource_name(&self.resource))
-                @if let Some(asked) = asked { span { " asks " (words::number(system, &self.resource, asked)) } }
+                @match asked {
+                    Some(asked) => { "Asks " (words::amount(system, &self.resource, asked)) }
+                    None => (resource_name(&self.resource)),
+                }
             }
         }
     }

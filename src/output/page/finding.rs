@@ -5,7 +5,7 @@ use maud::{Markup, html};
 
 use super::overview::system_name;
 use super::{bars, link};
-use crate::model::{DEFAULT_POOL, Evidence, Finding, State, words};
+use crate::model::{DEFAULT_POOL, Evidence, Finding, State, System, words};
 use crate::output::headline;
 
 /// A finding that needs nobody starts folded, unless it is `alone` on the page.
@@ -21,7 +21,7 @@ pub(super) fn card(finding: &Finding, now: Option<Timestamp>, alone: bool) -> Ma
                     @if finding.stale { span.flag { "stale: its source cannot be read" } }
                     @if let Some(reason) = &finding.ignored { span.flag { "ignored: " (reason) } }
                     span { (system_name(finding.system)) }
-                    @if !finding.group().is_empty() { span { (finding.group()) } }
+                    @if !finding.group().is_empty() { span { (group_noun(finding.system)) " " (finding.group()) } }
                     @if &*finding.pool != DEFAULT_POOL { span { "pool " (finding.pool) } }
                     @if let Some(team) = &finding.team { span { "team " (team) } }
                     @if let Some(age) = age(finding.since) { span { "for " (age) } }
@@ -63,11 +63,20 @@ pub(super) fn card(finding: &Finding, now: Option<Timestamp>, alone: bool) -> Ma
                         @if !finding.waiting.is_empty() { dt { "Waiting" } dd { (words::list(&finding.waiting, 5)) } }
                         @if let Some(command) = &finding.confirm { dt { "Confirm" } dd { code { (command) } } }
                         @if let Some(job) = &finding.job { dt { "Job" } dd { (job.id) } }
+                        dt { "Cause" } dd { (finding.cause) }
                     }
                 }
-                a.permalink href=(link(finding)) title="Link to this finding" { (finding.cause) }
+                a.permalink href=(link(finding)) { "Link" }
             }
         }
+    }
+}
+
+fn group_noun(system: System) -> &'static str {
+    match system {
+        System::Mesos => "role",
+        System::Yarn => "queue",
+        System::Kubernetes => "namespace",
     }
 }
 

@@ -78,7 +78,7 @@ fn render(report: &Report, filter: &Filter) -> Markup {
                     a.brand href="./" { "schedwatch" }
                     form role="search" {
                         input type="search" name="q" value=(filter.text())
-                            placeholder="Search jobs, causes, nodes" aria-label="Search";
+                            placeholder="Search" aria-label="Search jobs, causes and nodes";
                     }
                     nav { a href="api/v1/report" { "JSON" } a href="metrics" { "Metrics" } }
                 }
@@ -102,7 +102,8 @@ fn findings(report: &Report, filter: &Filter) -> Markup {
             @if !filter.is_empty() {
                 p.notice {
                     @if matching.is_empty() {
-                        "No finding matches. If an alert led here, the job has since started, ended or gone out of sight. "
+                        "No finding matches. "
+                        @if filter.text().is_empty() { "The job has since started, ended or gone out of sight. " }
                     } @else {
                         "Showing " (matching.len()) " of " (words::count(report.findings.len(), "finding")) ". "
                     }

@@ -81,6 +81,7 @@ async fn five_thousand_nodes_make_a_small_page_that_shows_the_unusable_first() {
     let mut large = report(vec![Finding { state: JobState::Waiting, ..finding("pi") }; 1000]);
     large.nodes = (0..5000).map(|at| node(&format!("node-{at}"))).collect();
     large.nodes[4321].usable = false;
+    assert!(fetch(large.clone(), "/").await.contains("2959 free of 4699"));
     large.nodes[7].allocatable = cpu(i64::MAX);
 
     let page = fetch(large.clone(), "/").await;
