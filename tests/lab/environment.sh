@@ -1,5 +1,5 @@
 # shellcheck shell=bash
-# Sourced by `run` and `lint`, with $lab set to this directory.
+# Sourced by `run`, `lint` and benches/run, with $lab set to this directory.
 
 cache=${XDG_CACHE_HOME:-$HOME/.cache}/schedwatch-lab
 
@@ -26,6 +26,31 @@ need_program() {
 need_java() {
   need_program javac openjdk-17-jdk-headless
   need_program mvn maven
+}
+
+# What it takes to install and start Mesos, YARN and Kubernetes.
+need_schedulers() {
+  need_java
+  need_program cc gcc
+  need_program readelf binutils
+  need_program openssl openssl
+  need_program setpriv util-linux
+  need_packages libevent-2.1-7 libevent-pthreads-2.1-7
+  command -v micromamba >/dev/null || {
+    echo "micromamba is needed, to install Kubernetes and Helm from conda-forge" >&2
+    return 1
+  }
+}
+
+# Exports $SCHEDWATCH. Unless that names a binary already, one is built with the given profile.
+use_binary() {
+  if [ -z "${SCHEDWATCH:-}" ]; then
+    SCHEDWATCH=$(cd "${lab:?}/../.." &&
+      cargo build --locked --profile "$1" --message-format json-render-diagnostics |
+      sed -n 's/.*"executable":"\([^"]*\/schedwatch\)".*/\1/p')
+  fi
+  SCHEDWATCH=$(realpath --canonicalize-existing "$SCHEDWATCH")
+  export SCHEDWATCH
 }
 
 # Puts the pinned Python tools first on the PATH.

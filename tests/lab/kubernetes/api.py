@@ -4,6 +4,7 @@ import itertools
 import json
 import ssl
 from datetime import UTC, datetime
+from http import HTTPStatus
 
 from harness.wait import until
 from harness.web import Json, fetch
@@ -98,6 +99,12 @@ class Api:
         self.wait_until_bound(name)
         self.delete_pod(name)
         self.raw(f"{NODES}/{name}", "DELETE")
+
+    def has_forgotten(self, collection: str, version: str) -> bool:
+        """Whether a watch from that resource version is answered with 410."""
+        watch = f"{collection}?watch=1&timeoutSeconds=5&resourceVersion={version}"
+        first_event = until("a watch event", lambda: self.raw(watch)).splitlines()[0]
+        return bool(json.loads(first_event)["object"].get("code") == HTTPStatus.GONE)
 
     def snapshot(self) -> Json:
         """What `kubectl get nodes,pods -o json` prints."""

@@ -63,7 +63,8 @@ class Cluster:
     def rest(
         self, path: str, method: str = "GET", body: Json = None, user: str = ADMINISTRATOR
     ) -> Json:
-        reply = fetch(f"{self.url}/ws/v1/cluster/{path}?user.name={user}", method, body)
+        joiner = "&" if "?" in path else "?"
+        reply = fetch(f"{self.url}/ws/v1/cluster/{path}{joiner}user.name={user}", method, body)
         return json.loads(reply) if reply.startswith(b"{") else None
 
     def nodes(self) -> list[Json]:
@@ -88,9 +89,12 @@ class Cluster:
         self.applications.append(application)
         return application
 
-    def kill(self, application: Application) -> None:
-        self.rest(f"apps/{application.id}/state", "PUT", {"state": "KILLED"})
-        until("the kill", lambda: application.describe()["state"] == "KILLED")
+    def kill(self, *application_ids: str) -> None:
+        """Returns once their containers have ended. No other application may be running."""
+        for application_id in application_ids:
+            self.rest(f"apps/{application_id}/state", "PUT", {"state": "KILLED"})
+        until("the kill", lambda: not self.rest("apps?states=ACCEPTED,RUNNING")["apps"])
+        until("containers to end", lambda: not any(n["numContainers"] for n in self.nodes()))
 
     def resize_nodes(self, memory_mb: int | None = None, vcores: int | None = None) -> None:
         """As `yarn rmadmin -updateNodeResource` on every node."""
@@ -98,6 +102,10 @@ class Cluster:
             size = {"memory": memory_mb or node.memory_mb, "vCores": vcores or node.vcores}
             option = {"resource": size, "overCommitTimeout": -1}
             self.rest(f"nodes/{node_id}/resource", "POST", option)
+
+    def label_node(self, node_id: str, label: str) -> None:
+        mapping = {"nodeToLabels": [{"nodeId": node_id, "labels": [label]}]}
+        self.rest("replace-node-to-labels", "POST", mapping)
 
     def reconfigure_capacity(self, settings: config.Settings) -> None:
         config.write_capacity(self.conf, {**self.layout.capacity, **settings})
@@ -153,8 +161,7 @@ class Cluster:
             self.rest("add-node-labels", "POST", {"nodeLabelInfo": labels})
         for node_id, node in zip(self.node_ids, self.layout.nodes, strict=True):
             if node.label:
-                mapping = {"nodeToLabels": [{"nodeId": node_id, "labels": [node.label]}]}
-                self.rest("replace-node-to-labels", "POST", mapping)
+                self.label_node(node_id, node.label)
 
 
 def _wait_until_started(manager: Daemon, url: str) -> None:
