@@ -1,6 +1,6 @@
 //! What each of the three systems provides, so that the agent, `explain` and `check` treat them alike.
 
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use jiff::Timestamp;
 use serde::de::DeserializeOwned;
@@ -43,7 +43,10 @@ pub struct View {
 pub trait Api: 'static {
     type Cluster: Cluster;
 
-    fn poll(&mut self, cluster: &Mutex<Self::Cluster>) -> impl Future<Output = Result<Contact, ApiError>>;
+    fn poll(
+        &mut self,
+        cluster: &Arc<Mutex<Self::Cluster>>,
+    ) -> impl Future<Output = Result<Contact, ApiError>>;
 }
 
 /// Who answered a poll.
@@ -51,8 +54,10 @@ pub trait Api: 'static {
 pub struct Contact {
     pub leader: String,
     pub version: Option<String>,
-    /// Parts of the answer that were skipped because they could not be read.
+    /// Objects skipped since the last poll, because they could not be read.
     pub skipped: u64,
+    /// What is still unreadable. The source counts as down, but the rest of its answer is used.
+    pub partial: Option<String>,
 }
 
 #[derive(Debug, thiserror::Error)]

@@ -1,4 +1,13 @@
-//! Tells why a job on Mesos, YARN or Kubernetes is not getting resources.
+//! Tells why a job on Mesos, YARN or Kubernetes is not getting resources, and the smallest fix.
+//!
+//! schedwatch's interface is its command line, config file, metrics and JSON report. The library
+//! exports only [`main`]. Its hidden modules are internal: they are public for the project's own
+//! tests, and may change in any release.
+
+mod agent;
+mod cli;
+mod lenient;
+mod sources;
 
 #[doc(hidden)]
 pub mod cluster;
@@ -9,6 +18,8 @@ pub mod diagnose;
 #[doc(hidden)]
 pub mod http;
 #[doc(hidden)]
+pub mod kubernetes;
+#[doc(hidden)]
 pub mod logline;
 #[doc(hidden)]
 pub mod mesos;
@@ -18,3 +29,7 @@ pub mod model;
 pub mod output;
 #[doc(hidden)]
 pub mod tail;
+#[doc(hidden)]
+pub mod yarn;
+
+pub use cli::main;

@@ -1,3 +1,5 @@
-//! The `schedwatch` command.
+//! The `schedwatch` binary.
 
-fn main() {}
+fn main() -> std::process::ExitCode {
+    schedwatch::main()
+}

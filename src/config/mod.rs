@@ -36,6 +36,8 @@ pub struct Config {
     pub labels: BTreeMap<String, String>,
     /// Where people reach the status page, for links in direct alerts.
     pub external_url: Option<Address>,
+    /// Where the runbooks are published, for the same.
+    pub runbook_url: Option<Address>,
     pub web_config_file: Option<PathBuf>,
     pub mesos: Mesos,
     pub yarn: Yarn,
@@ -101,6 +103,7 @@ impl Default for Config {
             from_start: false,
             labels: BTreeMap::new(),
             external_url: None,
+            runbook_url: None,
             web_config_file: None,
             mesos: Mesos::default(),
             yarn: Yarn::default(),

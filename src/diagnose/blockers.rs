@@ -194,8 +194,12 @@ fn deadlocked(ledger: &Ledger, job: usize, ask: &Ask, found: (&Knot, Scope, Conf
         )
     };
     let summary = format!("The {noun} asks for {}; {place} has {} free. {who}.", say(asked), say(best));
-    let mut blocker =
-        Blocker::new(Cause::CoordinatorDeadlock, confidence, summary).short(&resource, asked, best);
+    let mut blocker = match scope {
+        // One job that does not fit under its cap is no knot of jobs: the cap is too small for it.
+        Scope::Cap(at) if alone => Blocker::new(snapshot.caps[at].cause, confidence, summary).impossible(),
+        _ => Blocker::new(Cause::CoordinatorDeadlock, confidence, summary),
+    }
+    .short(&resource, asked, best);
     if ask.role != Role::Coordinator {
         blocker.fixes = fixes::lower(ledger, ask);
     }

@@ -5,27 +5,70 @@ use std::cmp::Reverse;
 use jiff::Timestamp;
 
 use crate::model::{
-    Amounts, Finding, Node, NodeReport, Report, Sight, Snapshot, SourceReport, State, Verdict,
+    Amounts, Finding, Node, NodeReport, Report, Sight, Snapshot, SourceReport, State, System, Verdict,
 };
 
-pub struct SystemReport<'a> {
-    pub snapshot: &'a Snapshot,
+/// One system's part of a report.
+#[derive(Clone)]
+pub struct SystemReport {
+    pub system: System,
     pub findings: Vec<Finding>,
     pub sources: Vec<SourceReport>,
     pub settled: bool,
+    nodes: Vec<NodeReport>,
+    missing: Vec<String>,
+    blind: bool,
 }
 
-pub fn assemble(systems: Vec<SystemReport>, time: Option<Timestamp>) -> Report {
+impl SystemReport {
+    pub fn new(
+        snapshot: &Snapshot,
+        findings: Vec<Finding>,
+        sources: Vec<SourceReport>,
+        settled: bool,
+    ) -> Self {
+        Self {
+            system: snapshot.system,
+            findings,
+            sources,
+            settled,
+            nodes: snapshot.nodes.iter().map(|each| node(snapshot, each)).collect(),
+            missing: snapshot.blind_spots.iter().chain(&snapshot.caveats).cloned().collect(),
+            blind: !snapshot.blind_spots.is_empty(),
+        }
+    }
+
+    /// What is left to say of a system that is no longer being diagnosed.
+    pub fn outdated(&self, why: &str) -> Self {
+        let down =
+            |source: &SourceReport| SourceReport { up: false, error: Some(why.into()), ..source.clone() };
+        Self {
+            system: self.system,
+            findings: self
+                .findings
+                .iter()
+                .map(|finding| Finding { stale: true, ..finding.clone() })
+                .collect(),
+            sources: self.sources.iter().map(down).collect(),
+            settled: false,
+            nodes: Vec::new(),
+            missing: Vec::new(),
+            blind: true,
+        }
+    }
+}
+
+pub fn assemble(systems: impl IntoIterator<Item = SystemReport>, time: Option<Timestamp>) -> Report {
     let mut report = Report { time, ..Report::default() };
-    let mut blind = systems.is_empty();
-    for SystemReport { snapshot, findings, sources, settled } in systems {
-        blind |= !snapshot.blind_spots.is_empty() || sources.iter().any(|source| !source.up);
-        blind |= findings.iter().any(|finding| finding.stale);
-        report.findings.extend(findings);
-        report.nodes.extend(snapshot.nodes.iter().map(|each| node(snapshot, each)));
-        report.sources.extend(sources);
-        report.missing.extend(snapshot.blind_spots.iter().chain(&snapshot.caveats).cloned());
-        report.settled.insert(snapshot.system, settled);
+    let mut blind = false;
+    for part in systems {
+        blind |= part.blind || part.sources.iter().any(|source| !source.up);
+        blind |= part.findings.iter().any(|finding| finding.stale);
+        report.findings.extend(part.findings);
+        report.nodes.extend(part.nodes);
+        report.sources.extend(part.sources);
+        report.missing.extend(part.missing);
+        report.settled.insert(part.system, part.settled);
     }
     report.findings.sort_by_cached_key(|finding| {
         let stuck = finding.state.min(State::Stalled);
@@ -35,7 +78,7 @@ pub fn assemble(systems: Vec<SystemReport>, time: Option<Timestamp>) -> Report {
     report.verdict = match counted.map(|finding| finding.state).max() {
         Some(State::Stalled | State::Impossible) => Verdict::Stuck,
         Some(State::Degraded) => Verdict::Degraded,
-        _ if blind => Verdict::CannotTell,
+        _ if blind || report.settled.is_empty() => Verdict::CannotTell,
         _ => Verdict::Clear,
     };
     report

@@ -153,6 +153,10 @@ impl Line<'_> {
         self.log.era != Era::Backlog
     }
 
+    pub fn is_live(&self) -> bool {
+        matches!(self.log.era, Era::Live(_))
+    }
+
     pub fn time(&mut self) -> Option<Timestamp> {
         match self.log.era {
             Era::Live(now) => Some(now),

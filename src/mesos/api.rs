@@ -1,6 +1,6 @@
 //! Polls the leading master, with the cheapest requests that will do.
 
-use std::sync::Mutex;
+use std::sync::{Arc, Mutex};
 
 use jiff::Timestamp;
 use serde::Deserialize;
@@ -104,14 +104,18 @@ impl Masters {
             }
         }
         lock(cluster).take_answers(Answers { metrics: Some(metrics), state }, Timestamp::now());
-        Ok(Contact { leader: redact(&self.urls[leader]), version: self.version.clone(), skipped: 0 })
+        Ok(Contact {
+            leader: redact(&self.urls[leader]),
+            version: self.version.clone(),
+            ..Contact::default()
+        })
     }
 }
 
 impl Api for Masters {
     type Cluster = Mesos;
 
-    async fn poll(&mut self, cluster: &Mutex<Mesos>) -> Result<Contact, ApiError> {
+    async fn poll(&mut self, cluster: &Arc<Mutex<Mesos>>) -> Result<Contact, ApiError> {
         self.read(cluster).await.inspect_err(|_| lock(cluster).lose_api())
     }
 }

@@ -158,9 +158,11 @@ struct Judge<'a> {
     members: &'a [Member<'a>],
     view: &'a View,
     busy: Vec<Option<bool>>,
-    /// By roles, sight of GPU agents, and declared need: many frameworks share an answer.
-    rooms: HashMap<(Vec<Name>, bool, Option<Resources>), (Arc<Eligibility>, Arc<Verdict>)>,
+    rooms: HashMap<Profile, (Arc<Eligibility>, Arc<Verdict>)>,
 }
+
+/// Roles, sight of GPU agents, and declared need. Frameworks that agree in these find the same room.
+type Profile = (Vec<Name>, bool, Option<Resources>);
 
 impl Judge<'_> {
     fn room(&mut self, at: usize) -> (Arc<Eligibility>, Arc<Verdict>) {

@@ -12,6 +12,7 @@ mod report;
 mod resources;
 mod sample;
 mod snapshot;
+pub mod spark;
 pub mod typed;
 pub mod words;
 
@@ -29,3 +30,6 @@ pub type Name = std::sync::Arc<str>;
 
 /// The pool of a node that has no partition, reservation or pool label.
 pub const DEFAULT_POOL: &str = "default";
+
+/// The pod annotation, or YARN tag, by which a job's owner keeps it from alerting.
+pub const OPT_OUT: &str = "schedwatch/ignore";

@@ -19,6 +19,11 @@ pub struct Report {
     pub sources: Vec<SourceReport>,
     /// What input would settle an open question.
     pub missing: Vec<String>,
+    /// Remarks on the input: what was passed over, cut short or ambiguous.
+    pub notes: Vec<String>,
+    /// Whether every source has been tried.
+    #[serde(skip)]
+    pub complete: bool,
     /// Per watched system: whether a missing finding means resolved. False while blind or just started.
     #[serde(skip)]
     pub settled: BTreeMap<System, bool>,

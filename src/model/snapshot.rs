@@ -110,8 +110,10 @@ pub struct Cap {
     pub used: Resources,
     pub admission: Admission,
     /// How to raise the limit on one resource to a given amount.
-    pub raise: Box<dyn Fn(&Resource, i64) -> Fix + Send + Sync>,
+    pub raise: Raise,
 }
+
+type Raise = Box<dyn Fn(&Resource, i64) -> Fix + Send + Sync>;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Admission {

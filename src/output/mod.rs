@@ -2,6 +2,8 @@
 
 pub mod alertmanager;
 pub mod headline;
+pub mod metrics;
 pub mod page;
 #[cfg(test)]
 mod samples;
+pub mod text;

@@ -67,6 +67,7 @@ pub fn report(findings: Vec<Finding>) -> Report {
         }],
         missing: Vec::new(),
         settled: [(System::Kubernetes, true)].into(),
+        ..Report::default()
     }
 }
 

@@ -1,0 +1,85 @@
+//! Feeds one log to its cluster, on a thread of its own.
+
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::path::PathBuf;
+use std::sync::{Arc, Mutex};
+use std::time::{Duration, Instant};
+
+use jiff::Timestamp;
+
+use super::desk::Desk;
+use crate::cluster::{Cluster, lock};
+use crate::logline::{Era, Log};
+use crate::model::SourceKind;
+use crate::tail::{Event, Progress, Start, Tailer};
+
+const BACKLOG_BYTES: u64 = 16 << 20;
+/// File events cut this short.
+const LONGEST_WAIT: Duration = Duration::from_secs(1);
+/// A read that takes longer is stuck, as on a dead network mount.
+const READ_DEADLINE: Duration = Duration::from_secs(30);
+
+pub struct Follower<C> {
+    tailer: Tailer,
+    log: Log,
+    /// Until then, lines are history and their stamps date them.
+    caught_up: bool,
+    failing: bool,
+    cluster: Arc<Mutex<C>>,
+    desk: Arc<Desk>,
+}
+
+impl<C: Cluster> Follower<C> {
+    pub fn new(path: PathBuf, from_start: bool, cluster: Arc<Mutex<C>>, desk: Arc<Desk>) -> Self {
+        let tailer =
+            Tailer::new(path, if from_start { Start::Beginning } else { Start::Backlog(BACKLOG_BYTES) });
+        desk.overflow("line_bytes", 0.0);
+        Self { tailer, log: Log::tailed(Timestamp::now()), caught_up: false, failing: false, cluster, desk }
+    }
+
+    pub fn run(mut self) {
+        loop {
+            let outcome =
+                catch_unwind(AssertUnwindSafe(|| self.read())).unwrap_or(Err("its reader panicked".into()));
+            if outcome == Ok(Progress::More) && !self.caught_up {
+                continue;
+            }
+            // A file that appears later has a history of its own.
+            self.caught_up = outcome.is_ok();
+            let newly_failing = !std::mem::replace(&mut self.failing, outcome.is_err()) && self.failing;
+            self.desk.update(SourceKind::Log, |health| health.errors += u64::from(newly_failing));
+            let more = outcome == Ok(Progress::More);
+            let active = outcome.map(|_| lock(&self.cluster).log_is_active());
+            self.desk.conclude(SourceKind::Log, active, Instant::now() + READ_DEADLINE);
+            if !more {
+                self.tailer.wait(LONGEST_WAIT);
+            }
+        }
+    }
+
+    fn read(&mut self) -> Result<Progress, String> {
+        let (mut blocks, mut too_long) = (0, 0);
+        let progress = self.tailer.poll(&mut |event| match event {
+            Event::Lines { bytes, backlog } => {
+                self.log.era = match (backlog, self.caught_up) {
+                    (true, _) => Era::Backlog,
+                    (false, false) => Era::Past,
+                    (false, true) => Era::Live(Timestamp::now()),
+                };
+                lock(&self.cluster).read_log(bytes, &mut self.log);
+                blocks += 1;
+            }
+            Event::LineTooLong => too_long += 1,
+        });
+        if blocks + too_long > 0 {
+            let cluster = lock(&self.cluster);
+            self.desk.set_counters(cluster.counters());
+            self.desk.overflow("line_bytes", too_long as f64);
+            self.desk.update(SourceKind::Log, |health| {
+                health.lines += std::mem::take(&mut self.log.lines) + too_long;
+                health.errors += std::mem::take(&mut self.log.malformed) + too_long;
+            });
+        }
+        progress.map_err(|error| error.to_string())
+    }
+}

@@ -1,0 +1,112 @@
+//! The long-running agent: a thread for each system and each log, and a server that waits on none of them.
+
+mod board;
+mod desk;
+mod follow;
+mod reload;
+mod routes;
+mod system;
+
+use std::net::SocketAddr;
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use anyhow::{Context, Result};
+use tokio::net::TcpListener;
+use tokio::signal::unix::{SignalKind, signal};
+use tokio::sync::watch;
+use tokio::task::JoinSet;
+
+use crate::cluster::Api;
+use crate::config::{Address, Config};
+use crate::http::server::{WebConfig, serve};
+use crate::model::Report;
+use crate::output::alertmanager::{Sender, Settings};
+use crate::sources::{self, Sources, Visitor};
+use board::Board;
+use desk::Desk;
+
+/// The config file, and how to read it again with the flags laid over it.
+pub struct ConfigFile {
+    pub path: PathBuf,
+    pub load: Box<dyn Fn() -> Result<Config> + Send>,
+}
+
+pub struct Agent {
+    pub address: SocketAddr,
+    pub reports: watch::Receiver<Arc<Report>>,
+    tasks: JoinSet<()>,
+}
+
+struct Starter {
+    config: watch::Receiver<Arc<Config>>,
+    changed: Arc<tokio::sync::Notify>,
+    desks: Vec<Arc<Desk>>,
+}
+
+impl Visitor for Starter {
+    fn visit<A: Api + Send>(&mut self, sources: Sources<A>) -> Result<()> {
+        self.desks.push(system::start(sources, self.config.clone(), self.changed.clone())?);
+        Ok(())
+    }
+}
+
+impl Agent {
+    /// Fails on any setting that cannot work. Sources that are merely unreachable are retried.
+    pub async fn start(config: Config, file: Option<ConfigFile>) -> Result<Self> {
+        let web = WebConfig::load(config.web_config_file.as_deref()).context("`web_config_file`")?;
+        let sender = direct_alerts(&config)?;
+        let listener =
+            TcpListener::bind(config.listen).await.with_context(|| format!("`listen`: {}", config.listen))?;
+        let address = listener.local_addr()?;
+        if !address.ip().is_loopback() && !web.authenticates() {
+            tracing::warn!(%address, "listening beyond loopback without authentication: anyone who can connect sees every job's name; set `web_config_file`");
+        }
+
+        let config = watch::Sender::new(Arc::new(config));
+        let mut starter = Starter { config: config.subscribe(), changed: Arc::default(), desks: Vec::new() };
+        sources::visit(&config.borrow().clone(), &mut starter)?;
+        let board = Arc::new(Board::new(starter.desks));
+        let reports = board.reports.subscribe();
+
+        let mut tasks = JoinSet::new();
+        tracing::info!("listening on {}://{address}", web.scheme());
+        tasks.spawn(serve(listener, routes::router(board.clone()), web));
+        tasks.spawn(board.clone().keep_current(starter.changed));
+        tasks.spawn(reload::run(file, signal(SignalKind::hangup())?, config, board));
+        if let Some(sender) = sender {
+            tasks.spawn(sender.run(reports.clone()));
+        }
+        Ok(Self { address, reports, tasks })
+    }
+
+    /// Returns only if a part of the agent has died. A restart is then better than a half-dead monitor.
+    pub async fn failure(&mut self) -> anyhow::Error {
+        match self.tasks.join_next().await {
+            Some(Err(error)) => anyhow::Error::new(error).context("a task of the agent failed"),
+            _ => anyhow::anyhow!("a task of the agent stopped"),
+        }
+    }
+}
+
+pub fn direct_alerts(config: &Config) -> Result<Option<Sender>> {
+    let settings = Settings {
+        peers: Address::urls(&config.alertmanager.urls),
+        client: config.alertmanager.http.clone(),
+        labels: config.labels.clone(),
+        external_url: config.external_url.clone().map(|address| address.0),
+        runbook_url: config.runbook_url.clone().map(|address| address.0),
+    };
+    (!settings.peers.is_empty()).then(|| Sender::new(settings)).transpose().context("`alertmanager.http`")
+}
+
+/// Completes on SIGTERM or SIGINT. The handlers are in place as soon as this returns.
+pub fn stop_signal() -> Result<impl Future<Output = ()>> {
+    let (mut terminate, mut interrupt) = (signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?);
+    Ok(async move {
+        tokio::select! {
+            _ = terminate.recv() => {}
+            _ = interrupt.recv() => {}
+        }
+    })
+}

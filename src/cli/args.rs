@@ -1,0 +1,185 @@
+//! The command line, and how its flags are laid over the config file.
+
+use std::net::SocketAddr;
+use std::path::PathBuf;
+
+use anyhow::{Context, Result, ensure};
+use clap::{Args, Parser, Subcommand, ValueEnum};
+
+use crate::config::{Address, Config};
+use crate::model::typed::Duration;
+
+const EXAMPLES: &str = "\
+Examples:
+  schedwatch demo
+  schedwatch explain --kubernetes
+  kubectl describe pod spark-pi-driver | schedwatch explain
+  schedwatch run --yarn http://rm1:8088 --yarn http://rm2:8088 --yarn-log /var/log/hadoop/rm.log";
+
+const EXPLAIN_EXAMPLES: &str = "\
+Examples:
+  schedwatch explain --kubernetes
+  schedwatch explain --yarn http://rm:8088
+  kubectl get nodes,pods,events,resourcequotas -A -o json | schedwatch explain
+  schedwatch explain mesos-master.INFO state.json
+  schedwatch explain incident/ --format json
+
+Exit status: 0 clear, 1 stuck or degraded, 2 error, 3 cannot tell.";
+
+/// Tells you why a job on Mesos, YARN or Kubernetes is not getting resources, and the smallest fix.
+#[derive(Parser)]
+#[command(name = "schedwatch", version, after_help = EXAMPLES)]
+pub struct Cli {
+    #[command(subcommand)]
+    pub command: Command,
+}
+
+#[derive(Subcommand)]
+pub enum Command {
+    /// Watch clusters, and serve metrics, findings and a status page
+    Run(Run),
+    /// Diagnose once, from saved output, a paste or a live cluster
+    #[command(after_help = EXPLAIN_EXAMPLES)]
+    Explain(Explain),
+    /// Validate the config, and try each source
+    #[command(after_help = "Exit status: 0 all is well, 1 a source has a problem, 2 the config has one.")]
+    Check(Sources),
+    /// Replay five recorded incidents, with no cluster needed
+    Demo {
+        /// Address to serve on
+        #[arg(long, value_name = "ADDRESS", default_value = "127.0.0.1:19750")]
+        listen: SocketAddr,
+    },
+    /// Print a completion script for a shell
+    Completions { shell: clap_complete::Shell },
+}
+
+#[derive(Args, Clone)]
+pub struct Run {
+    #[command(flatten)]
+    pub sources: Sources,
+    /// Address to serve on [default: 127.0.0.1:19750]
+    #[arg(long, value_name = "ADDRESS", help_heading = "Agent")]
+    listen: Option<SocketAddr>,
+    /// How often to poll and diagnose [default: 15s]
+    #[arg(long, value_name = "DURATION", help_heading = "Agent")]
+    interval: Option<Duration>,
+    /// Replace every time budget, for trials
+    #[arg(long, value_name = "DURATION", help_heading = "Agent")]
+    stall_after: Option<Duration>,
+    /// Count what the logs already hold
+    #[arg(long, help_heading = "Agent")]
+    from_start: bool,
+    /// Send alerts straight to this Alertmanager; repeat for each peer
+    #[arg(long, value_name = "URL", help_heading = "Agent")]
+    alertmanager: Vec<String>,
+    /// Add a label to direct alerts, such as cluster=prod
+    #[arg(long, value_name = "NAME=VALUE", value_parser = label, help_heading = "Agent")]
+    label: Vec<(String, String)>,
+    /// TLS and passwords for scrapers, in the exporter-toolkit format
+    #[arg(long, value_name = "FILE", help_heading = "Agent")]
+    web_config_file: Option<PathBuf>,
+}
+
+#[derive(Args)]
+pub struct Explain {
+    /// Files or directories; `-` is standard input, which is also read when piped and nothing else is given
+    #[arg(value_name = "FILE | DIR | -")]
+    pub inputs: Vec<PathBuf>,
+    /// How to print the answer
+    #[arg(long, value_enum, default_value = "text")]
+    pub format: Format,
+    #[command(flatten)]
+    pub sources: Sources,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+pub enum Format {
+    Text,
+    Json,
+    Metrics,
+}
+
+/// URLs stay text here, because clap would echo one that it refused, password and all.
+#[derive(Args, Clone)]
+pub struct Sources {
+    /// YAML config file; flags win over it
+    #[arg(long, value_name = "FILE")]
+    pub config: Option<PathBuf>,
+    /// A Mesos master; repeat for each
+    #[arg(long, value_name = "URL", help_heading = "Sources")]
+    mesos: Vec<String>,
+    /// The Mesos master's log
+    #[arg(long, value_name = "PATH", help_heading = "Sources")]
+    mesos_log: Option<PathBuf>,
+    /// A YARN ResourceManager; repeat for each
+    #[arg(long, value_name = "URL", help_heading = "Sources")]
+    yarn: Vec<String>,
+    /// The ResourceManager's log
+    #[arg(long, value_name = "PATH", help_heading = "Sources")]
+    yarn_log: Option<PathBuf>,
+    /// Kubernetes, by the pod's service account or else the usual kubeconfig
+    #[arg(long, help_heading = "Sources")]
+    kubernetes: bool,
+    /// Kubernetes, by this kubeconfig
+    #[arg(long, value_name = "FILE", help_heading = "Sources")]
+    kubeconfig: Option<PathBuf>,
+    /// kube-scheduler's log, at -v=2 or more
+    #[arg(long, value_name = "PATH", help_heading = "Sources")]
+    kubernetes_log: Option<PathBuf>,
+}
+
+impl Sources {
+    pub fn config(&self) -> Result<Config> {
+        let mut config = self.config.as_deref().map(Config::load).transpose()?.unwrap_or_default();
+        replace_urls(&mut config.mesos.urls, &self.mesos, "--mesos")?;
+        replace_urls(&mut config.yarn.urls, &self.yarn, "--yarn")?;
+        config.kubernetes.enabled |= self.kubernetes;
+        for (setting, flag) in [
+            (&mut config.mesos.log, &self.mesos_log),
+            (&mut config.yarn.log, &self.yarn_log),
+            (&mut config.kubernetes.log, &self.kubernetes_log),
+            (&mut config.kubernetes.kubeconfig, &self.kubeconfig),
+        ] {
+            *setting = flag.clone().or(setting.take());
+        }
+        Ok(config)
+    }
+
+    /// For the commands that have nothing to do without one.
+    pub fn config_with_a_source(&self) -> Result<Config> {
+        let config = self.config()?;
+        ensure!(
+            config.has_source(),
+            "no source is given: use --mesos, --yarn, --kubernetes or a log flag, or name one in --config"
+        );
+        Ok(config)
+    }
+}
+
+impl Run {
+    pub fn config(&self) -> Result<Config> {
+        let mut config = self.sources.config_with_a_source()?;
+        config.listen = self.listen.unwrap_or(config.listen);
+        config.interval = self.interval.unwrap_or(config.interval);
+        config.stall_after = self.stall_after.or(config.stall_after);
+        config.from_start |= self.from_start;
+        config.web_config_file = self.web_config_file.clone().or(config.web_config_file);
+        config.labels.extend(self.label.iter().cloned());
+        replace_urls(&mut config.alertmanager.urls, &self.alertmanager, "--alertmanager")?;
+        config.validate()?;
+        Ok(config)
+    }
+}
+
+fn replace_urls(setting: &mut Vec<Address>, given: &[String], flag: &'static str) -> Result<()> {
+    if !given.is_empty() {
+        let parsed = given.iter().map(|text| text.parse().map_err(anyhow::Error::msg).context(flag));
+        *setting = parsed.collect::<Result<_>>()?;
+    }
+    Ok(())
+}
+
+fn label(text: &str) -> Result<(String, String), &'static str> {
+    text.split_once('=').map(|(name, value)| (name.into(), value.into())).ok_or("write it as NAME=VALUE")
+}

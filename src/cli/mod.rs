@@ -1,0 +1,71 @@
+//! The commands.
+
+mod args;
+
+use std::process::ExitCode;
+
+use anyhow::Result;
+use clap::{CommandFactory, Parser};
+use tracing_subscriber::EnvFilter;
+
+use crate::agent::{Agent, ConfigFile, stop_signal};
+use crate::output::text::printable;
+use args::{Cli, Command, Run};
+
+const ERROR: u8 = 2;
+
+/// Runs the command that the process's arguments name, and returns its exit status.
+pub fn main() -> ExitCode {
+    execute(Cli::parse().command).unwrap_or_else(|error| {
+        let lines: Vec<_> = format!("{error:#}").lines().map(printable).collect();
+        eprintln!("schedwatch: {}", lines.join("\n"));
+        ExitCode::from(ERROR)
+    })
+}
+
+fn execute(command: Command) -> Result<ExitCode> {
+    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
+    let outcome = match command {
+        Command::Run(run) => {
+            start_logging("info");
+            runtime.block_on(watch(run))
+        }
+        Command::Completions { shell } => {
+            let mut script = Vec::new();
+            clap_complete::generate(shell, &mut Cli::command(), "schedwatch", &mut script);
+            print(&String::from_utf8_lossy(&script)).map(|()| ExitCode::SUCCESS)
+        }
+        _ => anyhow::bail!("this command is not part of this build"),
+    };
+    // Nothing is kept on disk, so there is nothing to wait for.
+    runtime.shutdown_background();
+    outcome
+}
+
+async fn watch(run: Run) -> Result<ExitCode> {
+    let stop = stop_signal()?;
+    let config = run.config()?;
+    let file =
+        run.sources.config.clone().map(|path| ConfigFile { path, load: Box::new(move || run.config()) });
+    let mut agent = Agent::start(config, file).await?;
+    tokio::select! {
+        () = stop => Ok(ExitCode::SUCCESS),
+        error = agent.failure() => Err(error),
+    }
+}
+
+/// `SCHEDWATCH_LOG` sets the level. Libraries stay silent at any level: their logs quote headers and bodies.
+fn start_logging(default: &str) {
+    let level = std::env::var("SCHEDWATCH_LOG").ok().filter(|level| level.parse::<tracing::Level>().is_ok());
+    let filter = EnvFilter::new(format!("schedwatch={}", level.as_deref().unwrap_or(default)));
+    tracing_subscriber::fmt().with_env_filter(filter).with_target(false).with_writer(std::io::stderr).init();
+}
+
+/// Colour is kept only on a terminal. A reader that has gone away, as `head` does, is no error.
+fn print(text: &str) -> Result<()> {
+    use std::io::Write;
+    match anstream::stdout().write_all(text.as_bytes()) {
+        Err(error) if error.kind() != std::io::ErrorKind::BrokenPipe => Err(error.into()),
+        _ => Ok(()),
+    }
+}

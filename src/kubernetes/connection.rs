@@ -1,0 +1,172 @@
+//! Requests to the API server, bounded in time and size. `kube` supplies kubeconfig, TLS and tokens.
+//!
+//! Its errors can quote a kubeconfig or a credential plugin's output, so they are never passed on whole.
+
+use std::path::Path;
+use std::time::Duration;
+
+use anyhow::{Context, anyhow};
+use futures_util::FutureExt;
+use http_body_util::BodyExt;
+use kube::client::{AuthError, Body};
+use kube::config::{KubeConfigOptions, Kubeconfig, KubeconfigError};
+use tokio::time::{Instant, timeout_at};
+
+use crate::cluster::ApiError;
+use crate::http::HttpError;
+
+const REQUEST_TIMEOUT: Duration = Duration::from_secs(30);
+/// For a page of a list, or one change. etcd holds no object over 1.5 MiB, and few come near that.
+const MAX_REPLY_BYTES: usize = 128 << 20;
+
+pub struct Credentials(kube::Config);
+
+#[derive(Clone)]
+pub struct Connection {
+    client: kube::Client,
+    server: String,
+}
+
+pub struct Reply {
+    body: Body,
+    url: String,
+    allowed: Duration,
+    deadline: Instant,
+}
+
+impl Credentials {
+    pub fn load(path: Option<&Path>, context: Option<&str>) -> anyhow::Result<Self> {
+        let in_cluster =
+            path.is_none() && context.is_none() && std::env::var_os("KUBERNETES_SERVICE_HOST").is_some();
+        let mut config = if in_cluster {
+            kube::Config::incluster().context("reading the pod's service account")?
+        } else {
+            let file = path.map_or_else(Kubeconfig::read, Kubeconfig::read_from).map_err(kubeconfig_error)?;
+            let options =
+                KubeConfigOptions { context: context.map(Into::into), ..KubeConfigOptions::default() };
+            let loading = kube::Config::from_custom_kubeconfig(file, &options).now_or_never();
+            loading.context("the kubeconfig could not be loaded at once")?.map_err(kubeconfig_error)?
+        };
+        (config.proxy_url, config.default_retry) = (None, false);
+        config.headers.push((
+            http::header::USER_AGENT,
+            http::HeaderValue::from_static(concat!("schedwatch/", env!("CARGO_PKG_VERSION"))),
+        ));
+        Ok(Self(config))
+    }
+
+    /// This may run a credential plugin.
+    pub async fn connect(&self) -> Result<Connection, ApiError> {
+        let url = &self.0.cluster_url;
+        let host =
+            url.authority().and_then(|authority| authority.as_str().rsplit('@').next()).unwrap_or_default();
+        let server = format!("{}://{host}", url.scheme_str().unwrap_or("https"));
+        let config = self.0.clone();
+        crate::http::install_crypto();
+        let building = tokio::task::spawn_blocking(|| kube::Client::try_from(config));
+        match tokio::time::timeout(REQUEST_TIMEOUT, building).await {
+            Ok(Ok(Ok(client))) => Ok(Connection { client, server }),
+            Ok(Ok(Err(error))) => Err(failure(&server, &error).into()),
+            _ => Err(HttpError::Credentials {
+                url: server,
+                cause: "the credential plugin did not finish".into(),
+            }
+            .into()),
+        }
+    }
+}
+
+impl Connection {
+    pub fn server(&self) -> String {
+        self.server.clone()
+    }
+
+    /// A plugin's client certificate runs out, unlike its tokens, which are renewed.
+    pub fn is_valid(&self) -> bool {
+        self.client.valid_until().is_none_or(|until| jiff::Timestamp::now() < until)
+    }
+
+    pub async fn version(&self) -> Option<String> {
+        let (mut reply, mut body) = (self.get("/version", &[], None).await.ok()?, Vec::new());
+        while reply.read_more(&mut body).await.ok()? {}
+        Some(serde_json::from_slice::<serde_json::Value>(&body).ok()?["gitVersion"].as_str()?.into())
+    }
+
+    /// `allowed` is the time for the whole reply, where that is more than usual.
+    pub async fn get(
+        &self,
+        path: &str,
+        query: &[(&str, &str)],
+        allowed: Option<Duration>,
+    ) -> Result<Reply, ApiError> {
+        let (url, began) = (format!("{}{path}", self.server), Instant::now());
+        let query = url::form_urlencoded::Serializer::new(String::new()).extend_pairs(query).finish();
+        let request =
+            http::Request::get(format!("{path}?{query}")).header(http::header::ACCEPT, "application/json");
+        let request = request.body(Body::empty()).map_err(|error| ApiError::Other(error.to_string()))?;
+        let response = match timeout_at(began + REQUEST_TIMEOUT, self.client.send(request)).await {
+            Ok(response) => response.map_err(|error| failure(&url, &error))?,
+            Err(_) => return Err(HttpError::Timeout { url, after: REQUEST_TIMEOUT }.into()),
+        };
+        if !response.status().is_success() {
+            return Err(HttpError::Status { url, status: response.status().as_u16(), location: None }.into());
+        }
+        let allowed = allowed.unwrap_or(REQUEST_TIMEOUT);
+        Ok(Reply { body: response.into_body(), url, allowed, deadline: began + allowed })
+    }
+}
+
+impl Reply {
+    /// Appends the next bytes to `buffer`. False at the end.
+    pub async fn read_more(&mut self, buffer: &mut Vec<u8>) -> Result<bool, ApiError> {
+        let frame = match timeout_at(self.deadline, self.body.frame()).await {
+            Ok(None) => return Ok(false),
+            Ok(Some(Ok(frame))) => frame,
+            Ok(Some(Err(error))) => {
+                return Err(ApiError::Interrupted(failure(&self.url, &error).to_string()));
+            }
+            Err(_) => {
+                return Err(ApiError::Interrupted(format!(
+                    "{} gave no complete reply within {:?}",
+                    self.url, self.allowed
+                )));
+            }
+        };
+        buffer.extend_from_slice(frame.data_ref().map_or(&[], |bytes| bytes));
+        if buffer.len() > MAX_REPLY_BYTES {
+            let message = format!("the reply from {} is larger than {} MiB", self.url, MAX_REPLY_BYTES >> 20);
+            return Err(ApiError::PastLimit { limit: "reply_bytes", message });
+        }
+        Ok(true)
+    }
+
+    pub fn problem(&self, problem: String) -> ApiError {
+        ApiError::Reply { url: self.url.clone(), problem }
+    }
+}
+
+fn failure(url: &str, error: &kube::Error) -> HttpError {
+    let chain =
+        || std::iter::successors(Some(error as &(dyn std::error::Error + 'static)), |error| error.source());
+    let cause = match chain().find_map(|error| error.downcast_ref::<AuthError>()) {
+        None => {
+            return HttpError::Transport {
+                url: url.into(),
+                cause: chain().last().map(ToString::to_string).unwrap_or_default(),
+            };
+        }
+        Some(AuthError::AuthExecRun { out, .. }) => {
+            format!("the credential plugin failed ({}); run kubectl to see why", out.status)
+        }
+        Some(error @ (AuthError::AuthExecStart(_) | AuthError::ReadTokenFile(..))) => error.to_string(),
+        Some(_) => "the kubeconfig's credentials, or its plugin's output, cannot be used".into(),
+    };
+    HttpError::Credentials { url: url.into(), cause }
+}
+
+fn kubeconfig_error(error: KubeconfigError) -> anyhow::Error {
+    match error {
+        KubeconfigError::Parse(_) => anyhow!("the kubeconfig is not valid YAML of the expected form"),
+        other => anyhow!("{other}"),
+    }
+}

@@ -1,0 +1,20 @@
+//! Kubernetes: nodes, pods, events and quotas from the API, and kube-scheduler's log.
+
+mod api;
+mod causes;
+mod connection;
+mod cost;
+mod demand;
+mod group;
+pub mod log;
+pub mod messages;
+pub mod metrics;
+pub mod objects;
+pub mod placement;
+mod pod;
+mod quota;
+mod state;
+mod told;
+
+pub use api::ApiServer;
+pub use state::{Kubernetes, Notice, Settings};

@@ -1,0 +1,306 @@
+//! Folds listed and watched objects, and the scheduler's log, into one picture of the cluster.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use foldhash::HashMap;
+use jiff::{SignedDuration, Timestamp};
+
+use super::causes;
+use super::log::{self, Event, MARKERS};
+use super::messages::{self, Told};
+use super::objects::{Kind, Labels, Object};
+use super::placement::Node;
+use super::pod::{Commons, Pod};
+use crate::cluster::{Cluster, View};
+use crate::logline::{Line, Log, Read};
+use crate::model::bounded::{Table, Tracked};
+use crate::model::{Evidence, Name, OVERFLOW, Resources, Sample, Snapshot, System};
+
+/// Twice the most that Kubernetes supports.
+pub const MAX_PODS: usize = 300_000;
+const MAX_OTHERS: usize = 50_000;
+/// The scheduler retries a refused pod at least every five minutes, and logs nothing when one is deleted.
+pub(super) const LOG_MEMORY: SignedDuration = SignedDuration::from_mins(6);
+
+pub struct Settings {
+    pub pool_label: Option<String>,
+}
+
+#[derive(Default)]
+pub struct Kubernetes {
+    pub(super) objects: Objects,
+    /// The kinds of which every object is known.
+    pub listed: BTreeSet<Kind>,
+    /// Why an optional kind cannot be read.
+    pub(super) denied: BTreeMap<Kind, String>,
+    /// What the scheduler's log says of each pod.
+    pub(super) logged: Table<Logged>,
+    /// When the log last showed a pod being bound.
+    pub(super) last_binding: Option<Timestamp>,
+    /// When each job last had a pod bound. That pod may since have finished.
+    pub(super) grants: HashMap<Name, Timestamp>,
+    /// Where pods that are not from the API were read.
+    pub source: Option<Name>,
+    /// Pods that came from `kubectl describe`, which leaves things out.
+    pub described: bool,
+    pub(super) commons: Commons,
+    standby: bool,
+    overflow: u64,
+}
+
+/// By `namespace/name`.
+#[derive(Default)]
+pub struct Objects {
+    pub(super) nodes: BTreeMap<Name, Node>,
+    pub(super) pods: HashMap<Name, Pod>,
+    pub(super) notices: BTreeMap<Name, Notice>,
+    pub(super) quotas: BTreeMap<Name, Quota>,
+    pub(super) unreadable: BTreeSet<(Kind, Name)>,
+}
+
+/// An event, a log line or a pasted message that bears on scheduling.
+#[derive(Clone)]
+pub struct Notice {
+    /// `Pod`, `ReplicaSet`, `PodGroup` and so on.
+    pub kind: Name,
+    /// `namespace/name`, or empty.
+    pub about: Name,
+    pub uid: Name,
+    pub told: Option<Told>,
+    pub first: Option<Timestamp>,
+    /// Its time is when it was last said.
+    pub quote: Evidence,
+}
+
+pub struct Quota {
+    pub hard: Labels,
+    pub used: Labels,
+    /// It counts only some of the namespace's pods.
+    pub scoped: bool,
+}
+
+#[derive(Default)]
+pub struct Logged(pub Option<Box<Notice>>);
+
+impl Tracked for Logged {
+    fn is_over(&self) -> bool {
+        self.0.is_none()
+    }
+}
+
+impl Notice {
+    pub fn new(kind: &str, about: &str, quote: Evidence, message: &str) -> Self {
+        Self {
+            kind: kind.into(),
+            about: about.into(),
+            uid: Name::default(),
+            told: messages::read(message),
+            first: quote.time,
+            quote,
+        }
+    }
+}
+
+impl Objects {
+    pub(super) fn remove(&mut self, kind: Kind, key: &str) {
+        match kind {
+            Kind::Node => drop(self.nodes.remove(key)),
+            Kind::Pod => drop(self.pods.remove(key)),
+            Kind::Event => drop(self.notices.remove(key)),
+            Kind::ResourceQuota => drop(self.quotas.remove(key)),
+        }
+        self.unreadable.retain(|entry| (entry.0, &*entry.1) != (kind, key));
+    }
+
+    fn is_full(&self, kind: Kind) -> bool {
+        match kind {
+            Kind::Node => self.nodes.len() >= MAX_OTHERS,
+            Kind::Pod => self.pods.len() >= MAX_PODS,
+            Kind::Event => self.notices.len() >= MAX_OTHERS,
+            Kind::ResourceQuota => self.quotas.len() >= MAX_OTHERS,
+        }
+    }
+}
+
+#[derive(Debug, thiserror::Error)]
+#[error(
+    "the cluster has more objects of kind {0:?} than the limit ({MAX_PODS} pods, {MAX_OTHERS} of another kind)"
+)]
+pub struct TooMany(Kind);
+
+impl Kubernetes {
+    /// Adds or replaces an object: `aside` while a list is being read, and otherwise in place.
+    pub fn put(
+        &mut self,
+        kind: Kind,
+        object: &Object,
+        aside: Option<&mut Objects>,
+        now: Timestamp,
+    ) -> Result<(), TooMany> {
+        let key = Name::from(object.key(kind));
+        let mut pod = (kind == Kind::Pod).then(|| self.commons.pod(object)).flatten();
+        if let Some((pod, earlier)) = pod.as_mut().zip(self.objects.pods.get(&key)) {
+            pod.succeed(earlier, now);
+            if earlier.node.is_none() && pod.node.is_some() {
+                self.grants.insert(pod.owner.key.clone(), pod.bound.unwrap_or(now));
+            }
+        }
+        let objects = aside.unwrap_or(&mut self.objects);
+        objects.remove(kind, &key);
+        if objects.is_full(kind) {
+            self.overflow += 1;
+            return Err(TooMany(kind));
+        }
+        match kind {
+            Kind::Pod => objects.pods.extend(pod.map(|pod| (key, pod))),
+            Kind::Node => {
+                objects
+                    .nodes
+                    .insert(key, Node::new(object, self.commons.label_set(object.metadata.labels.as_ref())));
+            }
+            Kind::Event => {
+                let about = &object.involved_object;
+                let namespace =
+                    if about.namespace.is_empty() { object.metadata.namespace() } else { &about.namespace };
+                let quote = Evidence::quoted(
+                    &object.message,
+                    self.source.as_ref().unwrap_or(&"api".into()),
+                    object.last_seen(),
+                );
+                let mut notice = Notice::new(
+                    &about.kind,
+                    &format!("{namespace}/{}", &*about.name),
+                    quote,
+                    &object.message,
+                );
+                (notice.uid, notice.first) =
+                    (about.uid.0.clone(), object.first_timestamp.or(object.event_time).or(notice.first));
+                objects.notices.extend(notice.told.is_some().then_some((key, notice)));
+            }
+            Kind::ResourceQuota => {
+                let [hard, used] = [&object.status.hard, &object.status.used]
+                    .map(|amounts| amounts.clone().unwrap_or_default());
+                let scoped = !object.spec.scopes.is_empty() || object.spec.scope_selector.is_some();
+                objects.quotas.insert(key, Quota { hard, used, scoped });
+            }
+        }
+        Ok(())
+    }
+
+    /// Keeps what was known of an object that cannot be decoded, and notes that the picture has a hole.
+    pub fn put_unreadable(&mut self, kind: Kind, key: &str, aside: Option<&mut Objects>) {
+        let unreadable = &mut aside.unwrap_or(&mut self.objects).unreadable;
+        if matches!(kind, Kind::Node | Kind::Pod) && unreadable.len() < MAX_OTHERS {
+            unreadable.insert((kind, key.into()));
+        }
+    }
+
+    /// Swaps in a finished list. What is missing from it has been deleted.
+    pub(super) fn replace(&mut self, kind: Kind, mut listed: Objects) {
+        let objects = &mut self.objects;
+        match kind {
+            Kind::Node => objects.nodes = listed.nodes,
+            Kind::Pod => {
+                listed
+                    .pods
+                    .extend(listed.unreadable.iter().filter_map(|entry| objects.pods.remove_entry(&entry.1)));
+                objects.pods = listed.pods;
+            }
+            Kind::Event => objects.notices = listed.notices,
+            Kind::ResourceQuota => objects.quotas = listed.quotas,
+        }
+        objects.unreadable.retain(|entry| entry.0 != kind);
+        objects.unreadable.extend(listed.unreadable);
+        self.listed.insert(kind);
+    }
+
+    /// A message from somewhere other than the API. A repeat extends the first.
+    pub fn hear(&mut self, mut notice: Notice) {
+        let told = notice.told.as_ref().map(std::mem::discriminant);
+        let key = Name::from(format!("{}:{}:{told:?}", notice.kind, notice.about));
+        if let Some(earlier) = self.objects.notices.get(&key) {
+            notice.first = earlier.first.into_iter().chain(notice.first).min();
+        }
+        if !self.objects.is_full(Kind::Event) {
+            self.objects.notices.insert(key, notice);
+        }
+    }
+
+    /// What `kubectl describe node` says that a node holds.
+    pub fn describe_holdings(&mut self, node: &str, total: Resources, pods: Vec<(Name, Resources)>) {
+        if let Some(node) = self.objects.nodes.get_mut(node) {
+            node.described = Some((total, pods));
+        }
+    }
+
+    pub fn has_pod(&self, key: &str) -> bool {
+        self.objects.pods.contains_key(key)
+    }
+
+    pub fn has_node(&self, name: &str) -> bool {
+        self.objects.nodes.contains_key(name)
+    }
+
+    fn read_event(&mut self, event: Event, line: &mut Line) {
+        let stamped = log::json_time(line.whole()).filter(|_| !line.is_live());
+        stamped.into_iter().for_each(|time| line.clock().note(time));
+        match event {
+            Event::Leading(leading) => {
+                self.standby = !leading;
+                self.logged.clear();
+            }
+            Event::Bound { pod } => {
+                self.last_binding = stamped.or(line.time());
+                if let Some(logged) = self.logged.get_mut(pod.as_bytes()) {
+                    logged.0 = None;
+                }
+            }
+            Event::Refused { pod, message } if line.counts() => {
+                self.standby = false;
+                let quoted = line.quote(0);
+                let quote = Evidence {
+                    text: crate::model::words::clipped(&message, 600),
+                    time: stamped.or(quoted.time),
+                    ..quoted
+                };
+                let mut notice = Notice::new("Pod", &pod, quote, &message);
+                let logged = self.logged.mention(pod.as_bytes());
+                notice.first = logged.0.as_ref().and_then(|earlier| earlier.first).or(notice.first);
+                logged.0 = Some(Box::new(notice));
+            }
+            Event::Refused { .. } => {}
+        }
+    }
+}
+
+impl Cluster for Kubernetes {
+    const SYSTEM: System = System::Kubernetes;
+    type Settings = Settings;
+
+    fn read_log(&mut self, block: &[u8], log: &mut Log) {
+        log.scan(block, &MARKERS, |marker, line| match log::parse(marker, line) {
+            Ok(event) => {
+                self.read_event(event, line);
+                Read::Understood
+            }
+            Err(outcome) => outcome,
+        });
+    }
+
+    fn log_is_active(&self) -> bool {
+        !self.standby
+    }
+
+    fn snapshot(&mut self, settings: &Settings, view: &View) -> Snapshot {
+        self.commons.sweep();
+        self.logged.sweep(view.now, LOG_MEMORY);
+        let snapshot = causes::snapshot(self, settings, view);
+        // The clocks have the grants now, and keep them for jobs that still wait.
+        self.grants.clear();
+        snapshot
+    }
+
+    fn counters(&self) -> Vec<Sample> {
+        vec![OVERFLOW.sample(["kubernetes_objects"], (self.overflow + self.logged.overflow) as f64)]
+    }
+}

@@ -1,0 +1,156 @@
+//! Snapshots and reports as Prometheus samples, and samples as text.
+
+pub mod families;
+
+use std::collections::BTreeMap;
+
+use prometheus::TextEncoder;
+use prometheus::proto::{Counter, Gauge, LabelPair, Metric, MetricFamily, MetricType};
+
+pub use families::FAMILIES;
+use families::*;
+
+use crate::diagnose::headroom;
+use crate::model::bounded::{MAX_NAME_BYTES, OTHER};
+use crate::model::{Family, Kind, Name, OVERFLOW, Report, Sample, Sight, Snapshot, SourceReport};
+
+/// With the caps of the three systems' own metrics, these keep the total under 5,000 series.
+const MAX_POOL_RESOURCES: usize = 100;
+const MAX_FINDING_COUNTS: usize = 200;
+const MAX_ALERTS: usize = 250;
+const MAX_NODE_SERIES: usize = 50_000;
+
+/// Capacity, and the system's own gauges. A blind snapshot has none.
+pub fn of_snapshot(snapshot: &Snapshot, per_node: bool) -> Vec<Sample> {
+    let system: &str = snapshot.system.into();
+    let mut samples = snapshot.gauges.clone();
+    let mut pools: Vec<_> = headroom::by_pool(snapshot).into_iter().collect();
+    // CPU and memory sort first, so that it is rarer resources that a cap drops.
+    pools.sort_by(|a, b| a.0.1.cmp(&b.0.1));
+    samples.push(overflow("pools", pools.len(), MAX_POOL_RESOURCES));
+    for ((pool, resource), room) in pools.iter().take(MAX_POOL_RESOURCES) {
+        let labels = [system, pool, resource.name(), resource.unit()];
+        let amounts = [
+            (&ALLOCATABLE, room.allocatable),
+            (&HEADROOM, room.free),
+            (&HEADROOM_NODE_MAX, room.most_on_one_node),
+        ];
+        samples.extend(amounts.map(|(family, amount)| family.sample(labels, resource.exported(amount))));
+    }
+    if snapshot.sight == Sight::Full {
+        samples.push(HIDDEN_JOBS.sample([system], snapshot.hidden_count as f64));
+        let usable = snapshot.nodes.iter().filter(|node| per_node && node.problem.is_none());
+        let mut each = usable.flat_map(|node| {
+            headroom::of_node(node).map(|(pool, resource, _, free)| {
+                NODE_HEADROOM.sample(
+                    [system, pool, resource.name(), resource.unit(), &node.name],
+                    resource.exported(free),
+                )
+            })
+        });
+        samples.extend(each.by_ref().take(MAX_NODE_SERIES));
+        samples.extend(per_node.then(|| overflow("node_series", each.count(), 0)));
+    }
+    samples
+}
+
+pub fn of_report(report: &Report) -> Vec<Sample> {
+    let mut samples = vec![BUILD_INFO.sample([env!("CARGO_PKG_VERSION")], 1.0)];
+    let (mut counts, mut merged) = (BTreeMap::new(), 0);
+    for finding in &report.findings {
+        let key = |group| [finding.system.into(), group, finding.cause.into(), finding.state.into()];
+        let fits = counts.len() < MAX_FINDING_COUNTS || counts.contains_key(&key(finding.group()));
+        merged += usize::from(!fits);
+        *counts.entry(key(if fits { finding.group() } else { OTHER })).or_insert(0.0) += 1.0;
+    }
+    samples.extend(counts.into_iter().map(|(labels, jobs)| FINDINGS.sample(labels, jobs)));
+    samples.push(overflow("finding_groups", merged, 0));
+
+    let mut alerts: Vec<_> = report.alerts().into_iter().collect();
+    alerts.sort_by_key(|(key, finding)| (std::cmp::Reverse(key.severity), finding.since));
+    samples.push(overflow("alerts", alerts.len(), MAX_ALERTS));
+    for (key, finding) in alerts.iter().take(MAX_ALERTS) {
+        samples.push(
+            FINDING_SINCE
+                .sample(key.values(), finding.since.map_or(f64::NAN, |since| since.as_second() as f64)),
+        );
+        if let Some(short) = &finding.shortfall {
+            let labels = || key.values().into_iter().chain([short.resource.name(), short.resource.unit()]);
+            samples.push(FINDING_ASKED.sample(labels(), short.resource.exported(short.asked)));
+            samples.push(FINDING_BEST_FREE.sample(labels(), short.resource.exported(short.best_free)));
+        }
+    }
+    let settled = report.settled.iter();
+    samples
+        .extend(settled.map(|(system, settled)| SETTLED.sample([<&str>::from(system)], f64::from(*settled))));
+    samples.extend(report.sources.iter().flat_map(of_source));
+    samples
+}
+
+fn of_source(source: &SourceReport) -> impl Iterator<Item = Sample> {
+    let labels: [&str; 2] = [source.system.into(), source.source.into()];
+    let read_at = source.last_success.map(|time| SOURCE_LAST_SUCCESS.sample(labels, time.as_second() as f64));
+    [SOURCE_UP.sample(labels, source.up.into()), SOURCE_ACTIVE.sample(labels, source.active.into())]
+        .into_iter()
+        .chain(read_at)
+}
+
+/// How many series one refresh left out. The agent adds these up.
+fn overflow(limit: &str, wanted: usize, cap: usize) -> Sample {
+    OVERFLOW.sample([limit], wanted.saturating_sub(cap) as f64)
+}
+
+/// Samples that share their labels are added up, so that no page has a duplicate series.
+pub fn encode<'a>(samples: impl IntoIterator<Item = &'a Sample>, more: Vec<MetricFamily>) -> String {
+    let mut series: BTreeMap<&str, (&Family, BTreeMap<Vec<&str>, f64>)> = BTreeMap::new();
+    for sample in samples {
+        let family = series.entry(sample.family.name).or_insert_with(|| (sample.family, BTreeMap::new()));
+        *family.1.entry(sample.labels.iter().map(bounded).collect()).or_default() += sample.value;
+    }
+    let families: Vec<_> =
+        series.into_values().map(|(family, series)| to_proto(family, series)).chain(more).collect();
+    TextEncoder::new().encode_to_string(&families).expect("every family has a name, a type and a sample")
+}
+
+fn bounded(label: &Name) -> &str {
+    &label[..label.floor_char_boundary(MAX_NAME_BYTES)]
+}
+
+fn to_proto(family: &Family, series: BTreeMap<Vec<&str>, f64>) -> MetricFamily {
+    let pair = |(name, value): (&&str, &str)| {
+        let mut pair = LabelPair::default();
+        pair.set_name((*name).into());
+        // The format escapes line feeds, and lets every other control character through.
+        pair.set_value(value.replace(|letter: char| letter.is_control() && letter != '\n', "\u{fffd}"));
+        pair
+    };
+    let metric = |(values, value): (Vec<&str>, f64)| {
+        let mut metric = Metric::from_label(family.labels.iter().zip(values).map(pair).collect());
+        let (mut counter, mut gauge) = (Counter::default(), Gauge::default());
+        counter.set_value(value);
+        gauge.set_value(value);
+        match family.kind {
+            Kind::Counter => metric.set_counter(counter),
+            Kind::Gauge => metric.set_gauge(gauge),
+        }
+        metric
+    };
+    let mut proto = MetricFamily::default();
+    proto.set_name(family.name.into());
+    proto.set_help(family.help.into());
+    proto.set_field_type(if family.kind == Kind::Counter { MetricType::COUNTER } else { MetricType::GAUGE });
+    proto.set_metric(series.into_iter().map(metric).collect());
+    proto
+}
+
+/// The table in `docs/metrics.md`.
+pub fn reference() -> String {
+    let row = |family: &&Family| {
+        let labels: Vec<_> = family.labels.iter().map(|label| format!("`{label}`")).collect();
+        format!("| `{}` | {} | {} | {} |\n", family.name, family.kind, labels.join(", "), family.help)
+    };
+    FAMILIES
+        .iter()
+        .map(row)
+        .fold("| Name | Type | Labels | Meaning |\n|---|---|---|---|\n".into(), |table, row| table + &row)
+}

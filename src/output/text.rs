@@ -1,0 +1,211 @@
+//! A report for a terminal: the verdict, then for each job its cause, arithmetic, evidence and fix.
+
+use std::fmt::Write;
+
+use anstyle::{AnsiColor, Style};
+
+use crate::model::{Finding, NodeReport, Report, Resource, State, Verdict, words};
+
+const WIDTH: usize = 100;
+const BAR: usize = 24;
+/// Of those that are stuck, and of those that merely wait.
+const MOST_IN_FULL: usize = 10;
+const MOST_IN_BRIEF: usize = 10;
+
+const BOLD: Style = Style::new().bold();
+const DIM: Style = Style::new().dimmed();
+const RED: Style = AnsiColor::Red.on_default().bold();
+const YELLOW: Style = AnsiColor::Yellow.on_default().bold();
+const GREEN: Style = AnsiColor::Green.on_default().bold();
+
+/// Text from outside, with nothing left that a terminal would act on or that reorders a line.
+pub fn printable(text: &str) -> String {
+    let shown = |letter| match letter {
+        '\t' | '\n' => ' ',
+        '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}' => '\u{fffd}',
+        _ if letter.is_control() => '\u{fffd}',
+        _ => letter,
+    };
+    text.chars().map(shown).collect()
+}
+
+/// With colour codes, which the stream removes unless it is a terminal.
+pub fn render(report: &Report) -> String {
+    let mut page = Page::default();
+    let (stuck, waiting): (Vec<_>, Vec<_>) = report
+        .findings
+        .iter()
+        .partition(|finding| finding.state != State::Waiting && finding.ignored.is_none());
+    let jobs = words::count(stuck.len(), "job");
+    let (style, word, gloss) = match report.verdict {
+        Verdict::Stuck => (RED, "STUCK", format!("{jobs} in trouble.")),
+        Verdict::Degraded => (YELLOW, "DEGRADED", format!("{jobs} running badly.")),
+        Verdict::CannotTell => {
+            (YELLOW, "CANNOT TELL", "This shows no stall, and is not enough to rule one out.".into())
+        }
+        Verdict::Clear => (GREEN, "CLEAR", "Nothing is stuck.".into()),
+    };
+    page.line(format_args!("{style}{word}{style:#}  {gloss}"));
+
+    // With nothing stuck, a job that waits is probably the one being asked about.
+    let in_full = if stuck.is_empty() { waiting.len().min(3) } else { stuck.len().min(MOST_IN_FULL) };
+    let all = [stuck, waiting].concat();
+    all[..in_full].iter().for_each(|finding| page.finding(finding, report));
+    if all.len() > in_full {
+        page.heading("Also");
+        for finding in all[in_full..].iter().take(MOST_IN_BRIEF) {
+            page.wrapped(
+                "",
+                Style::new(),
+                &format!("{}: {}, {}", title(finding), finding.cause, finding.state),
+            );
+        }
+        if let Some(more @ 1..) = all.len().checked_sub(in_full + MOST_IN_BRIEF) {
+            page.wrapped("", DIM, &format!("and {more} more; --format json lists them all"));
+        }
+    }
+    let errors = report.sources.iter().filter_map(|source| {
+        Some(format!("{} {}: {}", source.system, source.source, source.error.as_ref()?))
+    });
+    page.list("Could not read", errors.collect::<Vec<_>>().iter());
+    page.list("To know more, give it", report.missing.iter());
+    page.list("Notes", report.notes.iter());
+    page.0
+}
+
+fn title(finding: &Finding) -> String {
+    match &finding.job {
+        Some(job) if job.id.ends_with(&*job.name) => job.id.to_string(),
+        Some(job) => format!("{} ({})", job.name, job.id),
+        None => "A job that the input does not name".into(),
+    }
+}
+
+#[derive(Default)]
+struct Page(String);
+
+impl Page {
+    fn line(&mut self, text: std::fmt::Arguments) {
+        writeln!(self.0, "{text}").ok();
+    }
+
+    fn heading(&mut self, text: &str) {
+        self.line(format_args!("\n{BOLD}{text}{BOLD:#}"));
+    }
+
+    /// A paragraph under a label. Commands, which are quoted in backticks, are never broken.
+    fn wrapped(&mut self, label: &str, style: Style, text: &str) {
+        let (text, indent) = (printable(text), if label.is_empty() { 0 } else { 10 });
+        let mut lines = vec![String::new()];
+        for word in text.split(' ') {
+            let Some(line) = lines.last_mut() else { break };
+            let in_command = line.matches('`').count() % 2 == 1;
+            match line.chars().count() {
+                0 => line.push_str(word),
+                used if 2 + indent + used + word.chars().count() < WIDTH || in_command => {
+                    *line += &format!(" {word}")
+                }
+                _ => lines.push(word.into()),
+            }
+        }
+        for (at, line) in lines.iter().enumerate() {
+            let label = if at == 0 { label } else { "" };
+            self.line(format_args!("  {DIM}{label:indent$}{DIM:#}{style}{line}{style:#}"));
+        }
+    }
+
+    fn list<'a>(&mut self, heading: &str, items: impl ExactSizeIterator<Item = &'a String>) {
+        if items.len() > 0 {
+            self.heading(heading);
+        }
+        items.for_each(|item| self.wrapped("", Style::new(), &format!("- {item}")));
+    }
+
+    fn finding(&mut self, finding: &Finding, report: &Report) {
+        let style = if finding.state >= State::Stalled { RED } else { YELLOW };
+        let waited = report.time.zip(finding.since).map(|(now, since)| now.duration_since(since));
+        let waited =
+            waited.filter(|span| span.as_secs() > 0).map(|span| format!(", for {}", words::duration(span)));
+        self.heading(&printable(&title(finding)));
+        self.line(format_args!(
+            "  {style}{}{style:#} on {}: {}, {}{}",
+            finding.cause,
+            finding.system,
+            finding.state,
+            finding.confidence,
+            waited.unwrap_or_default()
+        ));
+        self.wrapped("", Style::new(), &finding.summary);
+        if let Some(reason) = &finding.ignored {
+            self.wrapped("Ignored", DIM, reason);
+        }
+        if let Some(resource) = finding.resource.as_ref().filter(|_| !finding.closest.is_empty()) {
+            self.nodes(finding, resource);
+        }
+        self.line(format_args!(""));
+        let holders = finding.holders.iter().map(|holder| {
+            let held = holder
+                .held
+                .0
+                .iter()
+                .filter(|entry| finding.resource.as_ref().is_none_or(|scarce| *scarce == entry.0));
+            format!("{} ({})", holder.name, words::amounts(finding.system, &held.cloned().collect()))
+        });
+        if !finding.holders.is_empty() {
+            self.wrapped("Held by", Style::new(), &words::list(&holders.collect::<Vec<_>>(), 5));
+        }
+        for (at, evidence) in finding.evidence.iter().take(6).enumerate() {
+            let text = words::clipped(&evidence.text, 280);
+            let text = match (&evidence.source, evidence.line) {
+                (Some(source), Some(line)) => format!("{source}:{line}: \"{text}\""),
+                (Some(source), None) => format!("{source}: \"{text}\""),
+                (None, _) => evidence.text.clone(),
+            };
+            self.wrapped(if at == 0 { "Evidence" } else { " " }, Style::new(), &text);
+        }
+        for (at, fix) in finding.fixes.iter().enumerate() {
+            self.wrapped(if at == 0 { "Fix" } else { "Or" }, Style::new(), &fix.text);
+            if let Some(setting) = &fix.setting {
+                self.line(format_args!("{:14}{GREEN}{}{GREEN:#}", "", printable(setting)));
+            }
+        }
+        if let Some(command) = &finding.confirm {
+            self.line(format_args!("  {DIM}{:10}{DIM:#}{}", "Confirm", printable(command)));
+        }
+    }
+
+    /// One bar for each node, to a common scale, and one for the ask.
+    fn nodes(&mut self, finding: &Finding, resource: &Resource) {
+        let size = |node: &NodeReport| node.allocatable.get(resource).unwrap_or(0);
+        let asked = finding.asked.as_ref().and_then(|asked| asked.get(resource));
+        let scale = finding.closest.iter().map(size).chain(asked).max().unwrap_or(0).max(1) as f64;
+        let cells = |amount: i64| (amount.max(0) as f64 / scale * BAR as f64).round() as usize;
+        let say = |amount| printable(&words::number(finding.system, resource, amount));
+        let names: Vec<_> =
+            finding.closest.iter().map(|node| printable(&words::clipped(&node.name, 40))).collect();
+        let label = printable(resource.name());
+        let width = names.iter().chain([&label]).map(|name| name.chars().count()).max().unwrap_or(0).max(4);
+        self.line(format_args!("\n    {DIM}{label:width$}  ░ free  █ held{DIM:#}"));
+        for (node, name) in finding.closest.iter().zip(names) {
+            let (bar, figures) = match node.free.as_ref().map(|free| free.get(resource).unwrap_or(0)) {
+                Some(free) => {
+                    let held = cells(size(node)).saturating_sub(cells(free));
+                    (
+                        "░".repeat(cells(free)) + &"█".repeat(held),
+                        format!("{} free of {}", say(free), say(size(node))),
+                    )
+                }
+                None => ("·".repeat(cells(size(node))), format!("{} in all", say(size(node)))),
+            };
+            self.line(format_args!("    {name:width$}  {bar:BAR$}  {figures}"));
+        }
+        if let Some(asked) = asked {
+            self.line(format_args!(
+                "    {YELLOW}{:width$}  {:BAR$}  {}{YELLOW:#}",
+                "asks",
+                "━".repeat(cells(asked)),
+                say(asked)
+            ));
+        }
+    }
+}

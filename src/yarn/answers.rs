@@ -1,0 +1,412 @@
+//! The ResourceManager's REST and JMX answers, from 2.4 to 3.5, narrowed to what is used.
+
+use jiff::Timestamp;
+use serde::{Deserialize, Deserializer};
+
+use crate::lenient::{Many, Number, Text, present};
+use crate::model::quantity::MIB;
+use crate::model::{Resource, Resources};
+
+/// Any one answer. Each has its own wrapper key.
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct Answer {
+    cluster_info: Option<Info>,
+    #[serde(deserialize_with = "present")]
+    apps: Option<Many<Apps>>,
+    app: Many<App>,
+    #[serde(deserialize_with = "present")]
+    nodes: Option<Many<Nodes>>,
+    scheduler: Option<Scheduler>,
+    beans: Option<Vec<Bean>>,
+    property: Many<Property>,
+    properties: Many<Property>,
+}
+
+/// What one poll, or a set of saved files, gave.
+#[derive(Default)]
+pub struct Answers {
+    pub info: Option<Info>,
+    pub apps: Vec<App>,
+    /// Whether `apps` is the whole list.
+    pub all_apps: bool,
+    pub nodes: Option<Vec<Node>>,
+    pub scheduler: Option<Queue>,
+    pub beans: Option<Vec<Bean>>,
+    pub conf: Conf,
+}
+
+/// The settings that are used. The rest of a configuration dump is dropped, as it may hold secrets.
+#[derive(Clone, Default)]
+pub struct Conf {
+    pub minimum_mb: Option<i64>,
+    pub increment_mb: Option<i64>,
+    pub dominant: Option<bool>,
+}
+
+pub const MINIMUM_KEY: &str = "yarn.scheduler.minimum-allocation-mb";
+pub const INCREMENT_KEY: &str = "yarn.scheduler.increment-allocation-mb";
+pub const CALCULATOR_KEY: &str = "yarn.scheduler.capacity.resource-calculator";
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Property {
+    #[serde(alias = "name")]
+    key: Text,
+    value: Text,
+}
+
+#[derive(Clone, Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct Info {
+    pub started_on: Number,
+    pub ha_state: Text,
+    pub resource_manager_version: Text,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Apps {
+    app: Many<App>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Nodes {
+    node: Many<Node>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct App {
+    pub id: Text,
+    pub user: Text,
+    pub name: Text,
+    pub queue: Text,
+    pub state: Text,
+    pub diagnostics: Text,
+    pub application_type: Text,
+    pub application_tags: Text,
+    pub started_time: Number,
+    pub launch_time: Number,
+    pub elapsed_time: Number,
+    pub am_host_http_address: Text,
+    pub master_node_id: Text,
+    #[serde(rename = "allocatedMB")]
+    pub allocated_mb: Number,
+    pub allocated_v_cores: Number,
+    pub running_containers: Number,
+    pub unmanaged_application: Text,
+    /// Only the `*` rows: host and rack rows repeat them.
+    #[serde(deserialize_with = "anywhere_rows")]
+    pub resource_requests: Vec<Request>,
+    pub resource_info: Many<Usages>,
+    /// The file that it was read from, if any.
+    #[serde(skip)]
+    pub source: Option<crate::model::Name>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct Request {
+    priority: Priority,
+    resource_name: Text,
+    pub capability: Size,
+    pub num_containers: Number,
+    pub relax_locality: Text,
+    pub node_label_expression: Text,
+}
+
+#[derive(Deserialize)]
+#[serde(untagged)]
+enum Priority {
+    Plain(Number),
+    Wrapped { priority: Number },
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct Usages {
+    pub resource_usages_by_partition: Many<Usage>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct Usage {
+    pub partition_name: Text,
+    pub used: Size,
+    pub am_used: Size,
+    pub am_limit: Size,
+}
+
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(from = "WrittenSize")]
+pub struct Size(pub Resources);
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+struct WrittenSize {
+    memory: Number,
+    #[serde(alias = "virtualCores")]
+    v_cores: Number,
+    resource_informations: Many<Informations>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+struct Informations {
+    resource_information: Many<Information>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Information {
+    name: Text,
+    value: Number,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct Node {
+    pub id: Text,
+    pub state: Text,
+    #[serde(rename = "nodeHTTPAddress")]
+    pub http_address: Text,
+    pub health_report: Text,
+    pub node_labels: Many<Text>,
+    #[serde(rename = "usedMemoryMB")]
+    used_memory: Number,
+    #[serde(rename = "availMemoryMB")]
+    available_memory: Number,
+    used_virtual_cores: Number,
+    available_virtual_cores: Number,
+    used_resource: Option<Size>,
+    available_resource: Option<Size>,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct Scheduler {
+    scheduler_info: Queue,
+}
+
+/// A queue of either scheduler, or the scheduler itself.
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct Queue {
+    pub queue_name: Text,
+    /// The children, and the wrappers that some releases put around them.
+    #[serde(alias = "childQueues")]
+    pub queues: Many<Queue>,
+    pub queue: Many<Queue>,
+    pub root_queue: Many<Queue>,
+    #[serde(alias = "usedResources")]
+    pub resources_used: Size,
+    #[serde(alias = "numActiveApps")]
+    pub num_active_applications: Number,
+    #[serde(alias = "numPendingApps")]
+    pub num_pending_applications: Number,
+    #[serde(rename = "AMResourceLimit", alias = "amMaxResources")]
+    pub am_limit: Option<Size>,
+    #[serde(rename = "usedAMResource", alias = "amUsedResources")]
+    pub am_used: Size,
+
+    pub absolute_capacity: Number,
+    pub absolute_max_capacity: Number,
+    pub capacities: Many<Capacities>,
+    pub resources: Many<Usages>,
+    pub user_limit_factor: Number,
+    #[serde(rename = "userAMResourceLimit")]
+    pub user_am_limit: Option<Size>,
+    pub users: Many<Users>,
+    pub mode: Text,
+
+    pub max_resources: Option<Size>,
+    pub fair_resources: Size,
+    pub cluster_resources: Size,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct Capacities {
+    pub queue_capacities_by_partition: Many<Capacity>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct Capacity {
+    pub partition_name: Text,
+    pub absolute_capacity: Number,
+    pub absolute_max_capacity: Number,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+pub struct Users {
+    pub user: Many<User>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct User {
+    pub username: Text,
+    pub resources_used: Size,
+    #[serde(rename = "AMResourceUsed")]
+    pub am_used: Size,
+    pub user_resource_limit: Option<Size>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "PascalCase")]
+pub struct Bean {
+    #[serde(rename = "name")]
+    name: Text,
+    #[serde(rename = "tag.Queue")]
+    pub queue: Text,
+    pub aggregate_containers_allocated: Number,
+    pub allocated_containers: Number,
+    pub pending_containers: Number,
+    #[serde(rename = "PendingMB")]
+    pub pending_mb: Number,
+}
+
+impl Answers {
+    /// Takes in one more answer. False if it held nothing of YARN's.
+    pub fn merge(&mut self, answer: Answer) -> bool {
+        let Answer { cluster_info, apps, app, nodes, scheduler, beans, property, properties } = answer;
+        let mut known = cluster_info.is_some() || apps.is_some() || nodes.is_some() || scheduler.is_some();
+        self.info = cluster_info.or(self.info.take());
+        self.all_apps |= apps.is_some();
+        let listed = apps.into_iter().flat_map(|apps| apps.0).flat_map(|apps| apps.app.0);
+        let later: Vec<_> = listed.chain(app.0).filter(|app| app.id.starts_with("application_")).collect();
+        known |= !later.is_empty();
+        self.add_apps(later);
+        if let Some(nodes) = nodes {
+            self.nodes = Some(nodes.0.into_iter().flat_map(|nodes| nodes.node.0).collect());
+        }
+        self.scheduler = scheduler.map(|scheduler| scheduler.scheduler_info).or(self.scheduler.take());
+        if let Some(mut beans) = beans {
+            // Beans for users and partitions repeat their queue.
+            beans.retain(|bean| bean.name.contains("name=QueueMetrics,") && !bean.name.contains(",user="));
+            known |= !beans.is_empty();
+            self.beans = Some(beans);
+        }
+        for Property { key, value } in property.iter().chain(&*properties) {
+            match &**key {
+                MINIMUM_KEY => self.conf.minimum_mb = value.trim().parse().ok(),
+                INCREMENT_KEY => self.conf.increment_mb = value.trim().parse().ok(),
+                CALCULATOR_KEY => self.conf.dominant = Some(value.contains("Dominant")),
+                _ => continue,
+            }
+            known = true;
+        }
+        known
+    }
+
+    pub fn add_apps(&mut self, later: Vec<App>) {
+        let replaced: foldhash::HashSet<&str> = later.iter().map(|app| &*app.id).collect();
+        self.apps.retain(|app| !replaced.contains(&*app.id));
+        self.apps.extend(later);
+    }
+
+    pub fn is_standby(&self) -> bool {
+        self.info.as_ref().is_some_and(|info| !matches!(&*info.ha_state, "" | "ACTIVE"))
+    }
+
+    /// Before 2.7, applications do not show what they ask for.
+    pub fn hides_asks(&self) -> bool {
+        let version = self.info.iter().flat_map(|info| info.resource_manager_version.split('.'));
+        let version: Vec<u32> = version.map_while(|number| number.parse().ok()).collect();
+        version.len() >= 2 && version < vec![2, 7]
+    }
+
+    /// The moment at which the applications were listed.
+    pub fn newest(&self) -> Option<Timestamp> {
+        let listed_at =
+            |app: &App| time(Number(Some(app.started_time.0.filter(|at| *at > 0.0)? + app.elapsed_time.0?)));
+        self.apps.iter().filter_map(listed_at).max()
+    }
+}
+
+impl App {
+    pub fn is_live(&self) -> bool {
+        matches!(&*self.state, "ACCEPTED" | "RUNNING")
+    }
+
+    /// To a caller without the right to view it, an application shows zeros.
+    pub fn is_hidden(&self) -> bool {
+        self.started_time.whole() == Some(0)
+    }
+
+    /// Containers that are still owed, the application master's included.
+    pub fn owed(&self) -> u32 {
+        self.resource_requests
+            .iter()
+            .map(|request| request.num_containers.count())
+            .fold(0, u32::saturating_add)
+    }
+
+    pub fn workers(&self) -> u32 {
+        self.running_containers.count().saturating_sub(u32::from(&*self.unmanaged_application != "true"))
+    }
+
+    pub fn allocated(&self) -> Resources {
+        size(self.allocated_mb, self.allocated_v_cores).iter().filter(|entry| entry.1 > 0).collect()
+    }
+}
+
+impl Request {
+    pub fn priority(&self) -> Option<i64> {
+        let (Priority::Plain(priority) | Priority::Wrapped { priority }) = self.priority;
+        priority.whole()
+    }
+}
+
+impl Default for Priority {
+    fn default() -> Self {
+        Self::Plain(Number(None))
+    }
+}
+
+impl Node {
+    pub fn used(&self) -> Resources {
+        self.used_resource
+            .clone()
+            .map_or_else(|| size(self.used_memory, self.used_virtual_cores), |used| used.0)
+    }
+
+    /// Vcores may be negative, where the scheduler ignores them.
+    pub fn available(&self) -> Resources {
+        let plain = || size(self.available_memory, self.available_virtual_cores);
+        self.available_resource.clone().map_or_else(plain, |available| available.0)
+    }
+}
+
+impl From<WrittenSize> for Size {
+    fn from(written: WrittenSize) -> Self {
+        let mut resources = size(written.memory, written.v_cores);
+        for information in written.resource_informations.iter().flat_map(|all| &*all.resource_information) {
+            if let resource @ Resource::Extended(_) = Resource::named(&information.name) {
+                resources.set(&resource, information.value.whole().unwrap_or(0));
+            }
+        }
+        Self(resources)
+    }
+}
+
+pub fn size(megabytes: Number, vcores: Number) -> Resources {
+    let scaled = |number: Number, unit: i64| number.whole().unwrap_or(0).saturating_mul(unit);
+    Resources::from_iter([(Resource::Memory, scaled(megabytes, MIB)), (Resource::Cpu, scaled(vcores, 1000))])
+}
+
+/// Zero stands for "not yet".
+pub fn time(milliseconds: Number) -> Option<Timestamp> {
+    Timestamp::from_millisecond(milliseconds.whole().filter(|at| *at > 0)?).ok()
+}
+
+fn anywhere_rows<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Vec<Request>, D::Error> {
+    let Many(mut rows) = Many::<Request>::deserialize(deserializer)?;
+    rows.retain(|row| &*row.resource_name == "*" && row.num_containers.count() > 0);
+    rows.shrink_to_fit();
+    Ok(rows)
+}

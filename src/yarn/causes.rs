@@ -1,0 +1,387 @@
+//! The cluster as a snapshot: applications as jobs, with their asks and the caps on them.
+
+use std::sync::Arc;
+
+use foldhash::HashMap;
+use jiff::{SignedDuration, Timestamp};
+
+use super::answers::{self, Answers, App};
+use super::diagnostics::{Diagnostics, Reason};
+use super::nodes::{self, Rules};
+use super::queues::{self, Caps};
+use super::state::{History, key};
+use super::terms::{ContainerTerms, Program};
+use super::{Yarn, metrics};
+use crate::cluster::{Cluster, View};
+use crate::model::Confidence::{Likely, Proven};
+use crate::model::quantity::MIB;
+use crate::model::{
+    Ask, Blocker, Cause, Demand, Eligibility, Evidence, Holding, Job, Name, Node, OPT_OUT, Resource,
+    Resources, Role, Sight, Snapshot, SourceKind, System, words,
+};
+
+/// An application master is usually placed within seconds, and a log may end at any moment.
+const USUAL_START: SignedDuration = SignedDuration::from_mins(1);
+
+pub fn snapshot(yarn: &Yarn, view: &View) -> Snapshot {
+    let nothing = Answers::default();
+    let answers = yarn.answers.as_ref().filter(|_| view.api).unwrap_or(&nothing);
+    let listed = answers.nodes.as_deref().unwrap_or_default();
+    let sight = if answers.nodes.is_some() { Sight::Full } else { Sight::NoNodes };
+    let mut snapshot = Snapshot { failed_over: yarn.failed_over, ..Snapshot::new(System::Yarn, sight) };
+    snapshot.nodes = listed.iter().map(nodes::node).collect();
+
+    let rules = Rules::of(answers);
+    let addresses =
+        listed.iter().enumerate().flat_map(|(at, node)| [(&*node.id, at), (&*node.http_address, at)]);
+    let mut builder = Builder {
+        yarn,
+        answers,
+        nodes: &snapshot.nodes,
+        caps: Caps::new(answers, nodes::partition_sizes(listed, &snapshot.nodes), rules.dominant),
+        rules,
+        addresses: addresses.filter(|(address, _)| !address.is_empty()).collect(),
+        eligibility: HashMap::default(),
+    };
+    let (hidden, visible): (Vec<_>, Vec<_>) =
+        answers.apps.iter().filter(|app| app.is_live()).partition(|app| app.is_hidden());
+    let mut jobs: Vec<_> = visible.iter().map(|app| builder.job(app)).collect();
+    snapshot.caps = builder.caps.made;
+
+    let unlisted = |id: &Name| !visible.iter().any(|app| app.id.0 == *id);
+    let logged = yarn
+        .apps
+        .sorted()
+        .into_iter()
+        .filter(|(_, history)| !history.ended && view.log && yarn.log_is_active());
+    let logged = logged
+        .filter(|_| !answers.all_apps || !hidden.is_empty())
+        .filter_map(|(key, history)| logged_job(yarn, &key, history));
+    jobs.extend(logged.filter(|job| unlisted(&job.id)));
+    snapshot.jobs = jobs;
+    snapshot.hidden = hidden.iter().map(|app| app.id.0.clone()).collect();
+    snapshot.hidden_count = hidden.len();
+    if answers.all_apps {
+        snapshot.gauges = metrics::gauges(yarn, answers);
+    }
+    note_gaps(&mut snapshot, yarn, answers, view);
+    snapshot
+}
+
+struct Builder<'a> {
+    yarn: &'a Yarn,
+    answers: &'a Answers,
+    nodes: &'a [Node],
+    rules: Rules,
+    caps: Caps<'a>,
+    addresses: HashMap<&'a str, usize>,
+    eligibility: HashMap<Name, Arc<Eligibility>>,
+}
+
+impl Builder<'_> {
+    fn job(&mut self, app: &App) -> Job {
+        let history = self.yarn.apps.get(key(&app.id));
+        let path = self.yarn.path(&app.queue.0).unwrap_or_else(|| app.queue.0.clone());
+        let usages = || app.resource_info.iter().flat_map(|info| &*info.resource_usages_by_partition);
+        let mut partitions: Vec<_> = usages()
+            .filter(|usage| !usage.used.0.is_empty())
+            .map(|usage| usage.partition_name.0.clone())
+            .collect();
+        if partitions.is_empty() {
+            partitions.push(Name::default());
+        }
+        let mut caps: Vec<_> =
+            partitions.iter().flat_map(|partition| self.caps.on_containers(app, &path, partition)).collect();
+        caps.extend(self.caps.on_master(app, &path, &partitions[0]));
+        let master = match app.running_containers.count() {
+            0 => Resources::default(),
+            _ if &*app.unmanaged_application == "true" => Resources::default(),
+            1 => app.allocated(),
+            _ => usages().map(|usage| &usage.am_used.0).sum(),
+        };
+        let (asked, launched) = (answers::time(app.started_time), answers::time(app.launch_time));
+        let last_grant = history.and_then(|history| history.last_grant);
+        let node = [&app.master_node_id, &app.am_host_http_address]
+            .iter()
+            .find_map(|address| self.addresses.get(&***address));
+        let role = if app.name.starts_with("oozie:launcher") { Role::Launcher } else { Role::Coordinator };
+        let holdings = [
+            Holding {
+                node: None,
+                resources: app.allocated().less(&master),
+                role: Role::Worker,
+                asked,
+                granted: last_grant,
+            },
+            Holding { node: node.copied(), resources: master, role, asked, granted: launched.or(last_grant) },
+        ];
+        Job {
+            id: app.id.0.clone(),
+            name: if app.name.is_empty() { app.id.0.clone() } else { app.name.0.clone() },
+            holdings: holdings.into_iter().filter(|holding| !holding.resources.is_empty()).collect(),
+            // A launcher of the old kind runs as one map task, which does no work of its own.
+            workers: if role == Role::Launcher { 0 } else { app.workers() },
+            caps,
+            demand: self.demand(app, &path, history).map(Box::new),
+            group: path,
+        }
+    }
+
+    fn demand(&mut self, app: &App, path: &Name, history: Option<&History>) -> Option<Demand> {
+        let (accepted, told) = (&*app.state == "ACCEPTED", Diagnostics(&app.diagnostics));
+        let (submitted, launched) = (answers::time(app.started_time), answers::time(app.launch_time));
+        let mut demand = Demand {
+            wanted: app.owed(),
+            // The API does not date an ask, nor the second wait of an application whose master failed.
+            since: submitted.filter(|_| accepted && launched.is_none()),
+            started: launched.or(submitted),
+            queued: submitted,
+            last_grant: history.and_then(|history| history.last_grant),
+            ..Demand::default()
+        };
+        self.add_asks(app, path, &mut demand);
+        if accepted {
+            let blocker = self.told_blocker(app, told, &mut demand);
+            demand.blockers.extend(blocker);
+            let source = app.source.clone().unwrap_or_else(|| "api".into());
+            demand
+                .evidence
+                .extend((!told.0.trim().is_empty()).then(|| Evidence::quoted(told.0.trim(), &source, None)));
+        }
+        if let Some(history) = history.filter(|_| self.yarn.log_is_active()) {
+            add_logged_blockers(history, &mut demand);
+        }
+        if !accepted && demand.asks.is_empty() && demand.blockers.is_empty() {
+            return None;
+        }
+        let tags = app
+            .application_tags
+            .split(',')
+            .filter(|tag| !tag.is_empty())
+            .map(|tag| tag.split_once(':').unwrap_or((tag, "")));
+        demand.labels = tags.map(|(key, value)| (key.into(), value.into())).collect();
+        let opt_out = demand.labels.iter().find(|(key, value)| &**key == OPT_OUT && &**value != "false");
+        demand.opt_out = opt_out.map(|(_, reason)| reason.clone());
+        demand.user = Some(app.user.0.clone());
+        demand.confirm = Some(format!("yarn application -status {}", words::shell_word(&app.id)));
+        Some(demand)
+    }
+
+    fn add_asks(&mut self, app: &App, path: &Name, demand: &mut Demand) {
+        let is_master = &*app.state == "ACCEPTED";
+        if is_master && app.running_containers.count() > 0 {
+            return;
+        }
+        let mut requests: Vec<_> = app.resource_requests.iter().collect();
+        requests.sort_by_key(|request| request.priority());
+        let mut wanted: Vec<_> =
+            requests.iter().map(|request| (request.capability.0.clone(), Some(*request))).collect();
+        if wanted.is_empty() {
+            let told = Diagnostics(&app.diagnostics).master_size().filter(|_| is_master);
+            wanted.extend(told.or_else(|| self.guess_ask(app, path, demand)).map(|size| (size, None)));
+        }
+        for (size, request) in wanted {
+            let partition =
+                request.map(|request| request.node_label_expression.0.clone()).unwrap_or_default();
+            let mut caps = self.caps.on_containers(app, path, &partition);
+            if is_master && self.awaits_activation(app, path) {
+                caps.extend(self.caps.on_master(app, path, &partition));
+            }
+            let resources = self.rules.counted(&size);
+            let count =
+                request.map_or(String::new(), |request| format!("{} × ", request.num_containers.count()));
+            demand.waiting.push(format!("{count}{}", words::amounts(System::Yarn, &resources)).into());
+            demand.pool.get_or_insert_with(|| nodes::pool(&partition));
+            let pinned = request.is_some_and(|request| &*request.relax_locality == "false");
+            let terms = ContainerTerms {
+                program: Program::of_type(&app.application_type),
+                is_master,
+                priority: request.and_then(|request| request.priority()),
+                minimum: self.rules.minimum,
+            };
+            demand.asks.push(Ask {
+                role: if is_master { Role::Coordinator } else { Role::Worker },
+                resources,
+                step: self.rules.step(),
+                eligibility: self
+                    .eligibility
+                    .entry(partition)
+                    .or_insert_with_key(|partition| nodes::eligibility(self.nodes, partition))
+                    .clone(),
+                caps,
+                unevaluated: pinned
+                    .then_some("the hosts or racks to which it is confined")
+                    .into_iter()
+                    .collect(),
+                terms: Arc::new(terms),
+            });
+        }
+    }
+
+    fn awaits_activation(&self, app: &App, path: &Name) -> bool {
+        match Diagnostics(&app.diagnostics).reason() {
+            Some(reason) => matches!(reason, Reason::QueueAmLimit | Reason::UserAmLimit),
+            None => self.caps.holds_back(path) && !queues::is_fair(self.answers),
+        }
+    }
+
+    /// Before 2.7 only a queue's total is known, so a job with no worker is taken to want an average share of it.
+    fn guess_ask(&self, app: &App, path: &Name, demand: &mut Demand) -> Option<Resources> {
+        let bean = self
+            .answers
+            .beans
+            .iter()
+            .flatten()
+            .find(|bean| bean.queue.0 == *path)
+            .filter(|_| self.answers.hides_asks() && app.workers() == 0)?;
+        let megabytes = bean
+            .pending_mb
+            .whole()?
+            .checked_div(bean.pending_containers.whole()?)
+            .filter(|size| *size > 0)?;
+        demand.doubt = Some("Before Hadoop 2.7 an application does not show its asks. This size is the average of what its queue has pending.".into());
+        Some(Resources::default().with(&Resource::Memory, megabytes.saturating_mul(MIB)))
+    }
+
+    /// What the scheduler's own words establish, where the arithmetic cannot.
+    fn told_blocker(&self, app: &App, told: Diagnostics, demand: &mut Demand) -> Option<Blocker> {
+        let queue = &*app.queue;
+        let refused = |cause| {
+            let refuses = |ask: &Ask| {
+                ask.caps
+                    .iter()
+                    .map(|cap| &self.caps.made[*cap])
+                    .any(|cap| cap.cause == cause && cap.refuses(&ask.resources, &cap.used).is_some())
+            };
+            demand.asks.iter().any(refuses)
+        };
+        let blocker = match told.reason() {
+            reason if reason == Some(Reason::MasterPlaced) || app.running_containers.count() > 0 => {
+                let summary = "Its application master has a container, and has not registered.";
+                return Some(
+                    Blocker::new(Cause::NotResources, Proven, summary)
+                        .advise("Read the application master's log, and that of its NodeManager."),
+                );
+            }
+            Some(Reason::NoNodes) if self.answers.nodes.is_none() => {
+                return Some(no_nodes());
+            }
+            Some(Reason::QueueAmLimit | Reason::UserAmLimit) if !refused(Cause::AmLimit) => Blocker::new(
+                Cause::AmLimit,
+                Proven,
+                format!("The share of queue {queue} for application masters is used up."),
+            )
+            .advise(
+                "Raise maximum-am-resource-percent for the queue, or maxAMShare under the Fair scheduler.",
+            ),
+            Some(Reason::QueueMaximum) if !refused(Cause::Quota) => Blocker::new(
+                Cause::Quota,
+                Proven,
+                format!("Queue {queue}, or a parent of it, is at its maximum."),
+            )
+            .advise("Raise the queue's maxResources, or use another queue."),
+            Some(Reason::TooManyApplications) => Blocker::new(
+                Cause::Quota,
+                Proven,
+                format!("Queue {queue}, or its user, runs as many applications as it may."),
+            )
+            .advise("Raise maxRunningApps, or max-parallel-apps under the Capacity scheduler."),
+            _ => return None,
+        };
+        // With no cap to follow, the queue is draining if applications ahead of this one start.
+        let ahead = self
+            .answers
+            .apps
+            .iter()
+            .filter(|other| other.queue.0 == app.queue.0 && other.started_time.0 <= app.started_time.0);
+        demand.last_grant =
+            demand.last_grant.max(ahead.filter_map(|other| answers::time(other.launch_time)).max());
+        Some(blocker)
+    }
+}
+
+pub fn no_nodes() -> Blocker {
+    Blocker::new(Cause::NoUsableNodes, Proven, "The ResourceManager has no usable NodeManager.")
+        .advise("Run `yarn node -list -all`. Start the nodes, or repair what the unhealthy ones report: most often it is a full disk.")
+}
+
+fn add_logged_blockers(history: &History, demand: &mut Demand) {
+    if let Some((blocker, since)) = history.surplus.blocker() {
+        demand.since = demand.since.or(since.filter(|_| demand.asks.is_empty()));
+        demand.blockers.push(blocker);
+    }
+    if let Some(line) = &history.invalid_ask {
+        let summary = "The scheduler threw out its ask, as it does with one above the maximum allocation.";
+        let blocker = Blocker::new(Cause::RequestTooLarge, Likely, summary)
+            .advise("Read the exception that follows this line for the sizes. Ask for less, or raise yarn.scheduler.maximum-allocation-mb.");
+        demand.blockers.push(Blocker { origin: SourceKind::Log, evidence: vec![line.clone()], ..blocker });
+    }
+}
+
+/// An application that only the log shows.
+fn logged_job(yarn: &Yarn, key: &str, history: &History) -> Option<Job> {
+    let mut demand = Demand { user: history.user.clone(), ..Demand::default() };
+    add_logged_blockers(history, &mut demand);
+    if let Some(line) = history.accepted.as_ref().filter(|_| yarn.answers.is_none()) {
+        let (cause, summary) = match history.awaits_activation {
+            true => (
+                Cause::AmLimit,
+                "Its queue has not activated it, as happens when the share for application masters is used up.",
+            ),
+            false => (
+                Cause::Unknown,
+                "It was accepted, and has been given no container for its application master.",
+            ),
+        };
+        let evidence = [Some(line), yarn.unhealthy_node.as_ref()].into_iter().flatten().cloned().collect();
+        demand.blockers.push(Blocker {
+            origin: SourceKind::Log,
+            evidence,
+            ..Blocker::new(cause, Likely, summary)
+        });
+        // The log does not show who is ahead of whom, so any grant counts as the queue moving.
+        (demand.since, demand.last_grant) = (line.time, yarn.last_allocation);
+        let until = line.time.and_then(|since: Timestamp| since.checked_add(USUAL_START).ok());
+        demand.excuse = until.map(|until| ("It was accepted less than a minute ago.".into(), Some(until)));
+    }
+    let id: Name = (!demand.blockers.is_empty()).then(|| format!("application_{key}").into())?;
+    demand.confirm = Some(format!("yarn application -status {id}"));
+    let group = history.queue.clone().map(|queue| yarn.path(&queue).unwrap_or(queue)).unwrap_or_default();
+    Some(Job { name: id.clone(), id, group, demand: Some(Box::new(demand)), ..Job::default() })
+}
+
+fn note_gaps(snapshot: &mut Snapshot, yarn: &Yarn, answers: &Answers, view: &View) {
+    let needed = [
+        ("apps?states=ACCEPTED,RUNNING", answers.all_apps),
+        ("nodes", answers.nodes.is_some()),
+        ("scheduler", answers.scheduler.is_some()),
+    ];
+    let absent: Vec<_> = needed
+        .iter()
+        .filter(|need| !need.1)
+        .map(|need| format!("\"$RM/ws/v1/cluster/{}\"", need.0))
+        .collect();
+    let mut blind = |text: String| snapshot.blind_spots.push(text);
+    if answers.is_standby() {
+        blind("The active ResourceManager's answers: these are from a standby".into());
+    } else if !absent.is_empty() {
+        blind(format!(
+            "The ResourceManager's answers: give --yarn URL, or the output of `curl {}`",
+            absent.join(" ")
+        ));
+    }
+    if snapshot.hidden_count > 0 {
+        blind(format!(
+            "{} that YARN's ACLs hide: set `yarn.user`, or use credentials that may view every queue",
+            words::count(snapshot.hidden_count, "application")
+        ));
+    } else if view.api && yarn.hiding > if view.once { 0 } else { 2 } {
+        blind("Applications that the queues count and the list leaves out: use credentials that may view every queue".into());
+    }
+    if answers.hides_asks() && answers.beans.is_none() {
+        blind("What YARN's applications ask for: before Hadoop 2.7, only /jmx shows that".into());
+    }
+    if !view.log && answers.all_apps {
+        snapshot.caveats.push("The ResourceManager's log, the only record of containers handed back unused: give --yarn-log PATH".into());
+    }
+}
