@@ -16,6 +16,8 @@ pub mod config;
 #[doc(hidden)]
 pub mod diagnose;
 #[doc(hidden)]
+pub mod explain;
+#[doc(hidden)]
 pub mod http;
 #[doc(hidden)]
 pub mod kubernetes;

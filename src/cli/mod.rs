@@ -1,7 +1,9 @@
 //! The commands.
 
 mod args;
+mod check;
 
+use std::io::{IsTerminal, Write};
 use std::process::ExitCode;
 
 use anyhow::Result;
@@ -9,8 +11,10 @@ use clap::{CommandFactory, Parser};
 use tracing_subscriber::EnvFilter;
 
 use crate::agent::{Agent, ConfigFile, stop_signal};
-use crate::output::text::printable;
-use args::{Cli, Command, Run};
+use crate::model::Verdict;
+use crate::output::metrics;
+use crate::output::text::{self, printable};
+use args::{Cli, Command, Explain, Format, Run, Sources};
 
 const ERROR: u8 = 2;
 
@@ -30,6 +34,8 @@ fn execute(command: Command) -> Result<ExitCode> {
             start_logging("info");
             runtime.block_on(watch(run))
         }
+        Command::Explain(arguments) => runtime.block_on(explain(arguments)),
+        Command::Check(sources) => runtime.block_on(check(&sources)),
         Command::Completions { shell } => {
             let mut script = Vec::new();
             clap_complete::generate(shell, &mut Cli::command(), "schedwatch", &mut script);
@@ -54,6 +60,32 @@ async fn watch(run: Run) -> Result<ExitCode> {
     }
 }
 
+async fn explain(Explain { mut inputs, format, sources }: Explain) -> Result<ExitCode> {
+    let config = sources.config()?;
+    if inputs.is_empty() && !config.has_source() {
+        let advice = "nothing to explain: name a file, pipe something in, or give --kubernetes, --yarn URL or --mesos URL";
+        anyhow::ensure!(!std::io::stdin().is_terminal(), advice);
+        inputs.push("-".into());
+    }
+    let crate::explain::Explanation { report, samples } = crate::explain::explain(&inputs, &config).await?;
+    print(&match format {
+        Format::Text => text::render(&report),
+        Format::Json => text::json_for_terminal(&serde_json::to_string_pretty(&report)?),
+        Format::Metrics => metrics::encode(&samples, Vec::new()),
+    })?;
+    Ok(ExitCode::from(match report.verdict {
+        Verdict::Clear => 0,
+        Verdict::Stuck | Verdict::Degraded => 1,
+        Verdict::CannotTell => 3,
+    }))
+}
+
+async fn check(sources: &Sources) -> Result<ExitCode> {
+    let checks = check::check(&sources.config_with_a_source()?).await?;
+    print(&checks.text)?;
+    Ok(ExitCode::from(u8::from(checks.failed)))
+}
+
 /// `SCHEDWATCH_LOG` sets the level. Libraries stay silent at any level: their logs quote headers and bodies.
 fn start_logging(default: &str) {
     let level = std::env::var("SCHEDWATCH_LOG").ok().filter(|level| level.parse::<tracing::Level>().is_ok());
@@ -63,7 +95,6 @@ fn start_logging(default: &str) {
 
 /// Colour is kept only on a terminal. A reader that has gone away, as `head` does, is no error.
 fn print(text: &str) -> Result<()> {
-    use std::io::Write;
     match anstream::stdout().write_all(text.as_bytes()) {
         Err(error) if error.kind() != std::io::ErrorKind::BrokenPipe => Err(error.into()),
         _ => Ok(()),

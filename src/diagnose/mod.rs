@@ -26,6 +26,8 @@ use ledger::Ledger;
 use policy::Policy;
 
 const MOST_WAITING_NAMED: usize = 20;
+/// Within this, an ask that nothing blocks is simply on its way through the scheduler.
+const USUAL_WAIT: SignedDuration = SignedDuration::from_secs(30);
 
 /// What blocks one job now. Its finding has no state until a clock has been read.
 #[derive(Clone)]
@@ -54,7 +56,14 @@ pub fn diagnose(snapshot: &Snapshot, policy: &Policy, now: Timestamp) -> Vec<Blo
         snapshot.jobs.iter().enumerate().filter_map(|(at, job)| Some((at, job, job.demand.as_deref()?)));
     waiting
         .map(|(at, job, demand)| {
-            let mut case = Case { ledger: &ledger, job, demand, blockers: Vec::new(), notes: Vec::new() };
+            let mut case = Case {
+                ledger: &ledger,
+                job,
+                demand,
+                blockers: Vec::new(),
+                notes: Vec::new(),
+                unexplained: false,
+            };
             case.gather(at, &deadlock);
             case.conclude(policy, now)
         })
@@ -68,6 +77,8 @@ struct Case<'a> {
     demand: &'a Demand,
     blockers: Vec<(Blocker, Option<&'a Ask>)>,
     notes: Vec<Evidence>,
+    /// Nothing was found in its way.
+    unexplained: bool,
 }
 
 impl Case<'_> {
@@ -88,6 +99,7 @@ impl Case<'_> {
         });
         self.blockers.dedup_by_key(|(blocker, _)| blocker.cause);
         if self.blockers.is_empty() {
+            self.unexplained = true;
             let summary = match &self.demand.excuse {
                 Some((excuse, _)) => excuse.as_str(),
                 None => "It waits, and nothing that schedwatch can see explains why.",
@@ -113,6 +125,8 @@ impl Case<'_> {
         });
 
         let excuse = demand.excuse.as_ref().filter(|(_, until)| until.is_none_or(|until| now < until));
+        let began = demand.since.or(demand.started).filter(|_| self.unexplained && !demand.asks.is_empty());
+        let about_to_start = began.and_then(|began| began.checked_add(USUAL_WAIT).ok());
         let mut evidence = blocker.evidence;
         evidence
             .extend(excuse.filter(|(why, _)| *why != blocker.summary).map(|(why, _)| Evidence::derived(why)));
@@ -166,7 +180,7 @@ impl Case<'_> {
             origin: blocker.origin,
             started: demand.started,
             progress: demand.last_grant.max(ahead),
-            excused_until: excuse.map(|(_, until)| until.unwrap_or(Timestamp::MAX)),
+            excused_until: excuse.map(|(_, until)| until.unwrap_or(Timestamp::MAX)).max(about_to_start),
             workers: job.workers,
             wanted: demand.wanted,
             budget,

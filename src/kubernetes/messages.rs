@@ -102,6 +102,15 @@ const REASONS: [(&str, Reason); 27] = [
     ("unknown conditions", Reason::Unhealthy),
 ];
 
+impl Told {
+    pub fn nodes_tried(&self) -> Option<u32> {
+        match self {
+            Self::Refused(refusal) => refusal.nodes,
+            _ => None,
+        }
+    }
+}
+
 impl Reason {
     fn of(text: &str) -> Self {
         static INSUFFICIENT: LazyLock<Regex> = LazyLock::new(|| pattern(r"^Insufficient (\S+)"));

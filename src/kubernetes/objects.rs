@@ -22,6 +22,7 @@ pub type Labels = BTreeMap<String, Text>;
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 pub struct Object {
+    pub kind: Text,
     pub metadata: Metadata,
     pub spec: Spec,
     pub status: Status,

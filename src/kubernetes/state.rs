@@ -216,6 +216,11 @@ impl Kubernetes {
 
     /// A message from somewhere other than the API. A repeat extends the first.
     pub fn hear(&mut self, mut notice: Notice) {
+        if notice.about.starts_with('/') {
+            // Its namespace was left out, so it is about the pod of that name.
+            let namesake = self.objects.pods.keys().find(|key| key.ends_with(&*notice.about));
+            notice.about = namesake.cloned().unwrap_or_else(|| notice.about[1..].into());
+        }
         let told = notice.told.as_ref().map(std::mem::discriminant);
         let key = Name::from(format!("{}:{}:{told:?}", notice.kind, notice.about));
         if let Some(earlier) = self.objects.notices.get(&key) {
@@ -237,8 +242,15 @@ impl Kubernetes {
         self.objects.pods.contains_key(key)
     }
 
-    pub fn has_node(&self, name: &str) -> bool {
-        self.objects.nodes.contains_key(name)
+    pub fn node_count(&self) -> usize {
+        self.objects.nodes.len()
+    }
+
+    /// The most nodes that the scheduler says it has tried for any pod.
+    pub fn nodes_mentioned(&self) -> Option<u32> {
+        let said: BTreeSet<_> =
+            self.objects.pods.values().filter_map(|pod| Some(&pod.unbound()?.refusal.as_ref()?.1)).collect();
+        said.into_iter().filter_map(|message| messages::read(message)?.nodes_tried()).max()
     }
 
     fn read_event(&mut self, event: Event, line: &mut Line) {

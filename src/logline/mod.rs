@@ -52,13 +52,22 @@ pub struct Log {
     source: Name,
     pub era: Era,
     pub clock: Clock,
-    /// Whether reading began at the first line, so that line numbers are the file's.
-    numbered: bool,
+    numbering: Numbering,
+    /// How far into the present block lines have been counted, and how many there were.
+    counted: (usize, u64),
     envelopes: Envelopes,
     /// Lines that count, those that were understood, and those that should have been but were not.
     pub lines: u64,
     pub recognised: u64,
     pub malformed: u64,
+}
+
+enum Numbering {
+    /// Reading began somewhere in the file.
+    Unknown,
+    Counted,
+    /// The file's number for each line, where lines have been joined or split.
+    Given(Vec<u64>),
 }
 
 /// A line that holds a marker.
@@ -85,7 +94,7 @@ pub enum Read {
 impl Log {
     /// A log that is being followed.
     pub fn tailed(now: Timestamp) -> Self {
-        Self { numbered: false, era: Era::Backlog, ..Self::saved("log".into(), now) }
+        Self { numbering: Numbering::Unknown, era: Era::Backlog, ..Self::saved("log".into(), now) }
     }
 
     /// A file that is read from its first line to its last.
@@ -94,7 +103,8 @@ impl Log {
             source,
             era: Era::Past,
             clock: Clock::new(now),
-            numbered: true,
+            numbering: Numbering::Counted,
+            counted: (0, 0),
             envelopes: Envelopes::default(),
             lines: 0,
             recognised: 0,
@@ -103,8 +113,8 @@ impl Log {
     }
 
     /// For text whose lines are not those of its file.
-    pub fn unnumbered(self) -> Self {
-        Self { numbered: false, ..self }
+    pub fn renumbered(self, numbers: Vec<u64>) -> Self {
+        Self { numbering: Numbering::Given(numbers), ..self }
     }
 
     /// Hands `read` each line of `block` that holds a marker. The block must end with a whole line.
@@ -117,6 +127,7 @@ impl Log {
         let mut envelopes = std::mem::take(&mut self.envelopes);
         let (text, garbled) = envelopes.open(block);
         let (mut from, mut malformed) = (0, garbled);
+        self.counted = (0, 0);
         while let Some(found) = markers.searcher.find(&text[from..]) {
             let (at, after) = (from + found.start(), from + found.end());
             let start = memrchr(b'\n', &text[from..at]).map_or(from, |newline| from + newline + 1);
@@ -175,8 +186,18 @@ impl Line<'_> {
     /// The line from `offset` on, as evidence.
     pub fn quote(&mut self, offset: usize) -> Evidence {
         let text = String::from_utf8_lossy(self.whole.get(offset..).unwrap_or_default());
-        let number = || self.log.lines + memchr_iter(b'\n', self.earlier).count() as u64 + 1;
-        let (line, time) = (self.log.numbered.then(number), self.time());
+        let mut before = || {
+            let (offset, lines) = &mut self.log.counted;
+            *lines += memchr_iter(b'\n', &self.earlier[*offset..]).count() as u64;
+            *offset = self.earlier.len();
+            self.log.lines + *lines
+        };
+        let line = match &self.log.numbering {
+            Numbering::Unknown => None,
+            Numbering::Counted => Some(before() + 1),
+            Numbering::Given(numbers) => numbers.get(before() as usize).copied(),
+        };
+        let time = self.time();
         Evidence { line, ..Evidence::quoted(text.trim(), &self.log.source, time) }
     }
 }

@@ -4,7 +4,9 @@ use std::collections::BTreeSet;
 
 use super::answers::{Agent, State};
 use crate::model::quantity::MIB;
-use crate::model::{DEFAULT_POOL, Eligibility, Name, Node, Resource, Resources, Share};
+use crate::model::{
+    Blocker, Cause, Confidence, DEFAULT_POOL, Eligibility, Fix, Name, Node, Resource, Resources, Share,
+};
 
 /// With no more memory than this, or less CPU, an agent can start no task.
 pub const NO_MEMORY: i64 = 32 * MIB;
@@ -80,6 +82,17 @@ pub fn is_within(role: &str, ancestor: &str) -> bool {
 
 pub fn has_gpus(node: &Node) -> bool {
     node.allocatable.get(&Resource::named("gpus")) > 0
+}
+
+pub fn hidden_by_gpus() -> Blocker {
+    let summary = "Every agent has GPUs, and the master offers those only to frameworks with the GPU_RESOURCES capability.";
+    Blocker::new(Cause::Placement, Confidence::Proven, summary)
+        .impossible()
+        .advise("Give the framework the GPU_RESOURCES capability.")
+        .fix(Fix::setting(
+            "Restart the master so that it offers GPU agents to every framework.",
+            "--filter_gpu_resources=false",
+        ))
 }
 
 pub fn eligibility(nodes: &[Node], roles: &[Name], sees_gpus: bool) -> Eligibility {

@@ -239,7 +239,9 @@ impl Judge<'_> {
         let (wanting, need) = (member.known.wanting.as_ref(), member.need.map(Need::resources));
         let nowhere = snapshot.sight > Sight::NoNodes && eligibility.nodes.is_empty();
         let declared = need.is_some();
-        if declared && snapshot.sight > Sight::NoNodes || nowhere {
+        if nowhere && eligibility.unusable.is_empty() && !eligibility.barred.is_empty() {
+            demand.blockers.push(agents::hidden_by_gpus());
+        } else if declared && snapshot.sight > Sight::NoNodes || nowhere {
             demand.asks.push(Ask {
                 role: Role::Worker,
                 resources: need.unwrap_or_default(),

@@ -17,6 +17,7 @@ use jiff::Timestamp;
 
 pub use api::Masters;
 pub use needs::{Need, Settings};
+pub use resources::scaled;
 pub use state::Mesos;
 
 /// The master gives times in seconds.

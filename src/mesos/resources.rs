@@ -61,7 +61,7 @@ pub fn from_log(text: &str) -> Resources {
     text.split("; ").filter_map(item).collect()
 }
 
-fn scaled(name: &str, value: f64) -> (Resource, i64) {
+pub fn scaled(name: &str, value: f64) -> (Resource, i64) {
     let resource = Resource::named(name);
     let unit = match resource {
         Resource::Cpu => 1000.0,

@@ -203,8 +203,10 @@ impl Room<'_> {
 
     /// A blocker that shows the roomiest of `nodes` and the largest holders of `resource`.
     fn blame(&self, cause: Cause, mut nodes: Vec<usize>, resource: &Resource) -> Blocker {
-        let evidence =
-            vec![Evidence::derived(format!("This holds on all of {}.", words::count(nodes.len(), "agent")))];
+        let evidence = vec![Evidence::derived(format!(
+            "This holds on {}: every one that could serve it.",
+            words::count(nodes.len(), "agent")
+        ))];
         nodes.sort_by_cached_key(|node| Reverse(self.free(*node).get(resource)));
         nodes.truncate(MOST_SHOWN);
         let held =

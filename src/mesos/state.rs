@@ -133,8 +133,11 @@ impl Cluster for Mesos {
     fn read_log(&mut self, block: &[u8], log: &mut Log) {
         log.scan(block, &MARKERS, |marker, line| match log::parse(marker, line.head, line.rest) {
             Ok(event) => {
+                // Any program that logs with glog opens its files so.
+                let outcome =
+                    if matches!(event, Event::FileCreated(_)) { Read::Unrelated } else { Read::Understood };
                 self.read_event(event, line);
-                Read::Understood
+                outcome
             }
             Err(outcome) => outcome,
         });

@@ -12,6 +12,10 @@ const BAR: usize = 24;
 const MOST_IN_FULL: usize = 10;
 const MOST_IN_BRIEF: usize = 10;
 
+/// Labels, padded to the indentation of their paragraphs.
+const BULLET: &str = "- ";
+const UNLABELLED: &str = "          ";
+
 const BOLD: Style = Style::new().bold();
 const DIM: Style = Style::new().dimmed();
 const RED: Style = AnsiColor::Red.on_default().bold();
@@ -27,6 +31,18 @@ pub fn printable(text: &str) -> String {
         _ => letter,
     };
     text.chars().map(shown).collect()
+}
+
+/// JSON escapes the lower control characters and leaves the rest, on which terminals also act.
+pub fn json_for_terminal(json: &str) -> String {
+    let mut escaped = String::with_capacity(json.len() + 1);
+    for letter in json.chars().chain(['\n']) {
+        match letter {
+            '\u{7f}'..='\u{9f}' => escaped += &format!("\\u{:04x}", u32::from(letter)),
+            _ => escaped.push(letter),
+        }
+    }
+    escaped
 }
 
 /// With colour codes, which the stream removes unless it is a terminal.
@@ -95,7 +111,7 @@ impl Page {
 
     /// A paragraph under a label. Commands, which are quoted in backticks, are never broken.
     fn wrapped(&mut self, label: &str, style: Style, text: &str) {
-        let (text, indent) = (printable(text), if label.is_empty() { 0 } else { 10 });
+        let (text, indent) = (printable(text), label.len());
         let mut lines = vec![String::new()];
         for word in text.split(' ') {
             let Some(line) = lines.last_mut() else { break };
@@ -118,7 +134,7 @@ impl Page {
         if items.len() > 0 {
             self.heading(heading);
         }
-        items.for_each(|item| self.wrapped("", Style::new(), &format!("- {item}")));
+        items.for_each(|item| self.wrapped(BULLET, Style::new(), item));
     }
 
     fn finding(&mut self, finding: &Finding, report: &Report) {
@@ -137,7 +153,7 @@ impl Page {
         ));
         self.wrapped("", Style::new(), &finding.summary);
         if let Some(reason) = &finding.ignored {
-            self.wrapped("Ignored", DIM, reason);
+            self.wrapped("Ignored   ", DIM, reason);
         }
         if let Some(resource) = finding.resource.as_ref().filter(|_| !finding.closest.is_empty()) {
             self.nodes(finding, resource);
@@ -152,19 +168,19 @@ impl Page {
             format!("{} ({})", holder.name, words::amounts(finding.system, &held.cloned().collect()))
         });
         if !finding.holders.is_empty() {
-            self.wrapped("Held by", Style::new(), &words::list(&holders.collect::<Vec<_>>(), 5));
+            self.wrapped("Held by   ", Style::new(), &words::list(&holders.collect::<Vec<_>>(), 5));
         }
         for (at, evidence) in finding.evidence.iter().take(6).enumerate() {
-            let text = words::clipped(&evidence.text, 280);
+            let text = words::clipped(&evidence.text, 420);
             let text = match (&evidence.source, evidence.line) {
                 (Some(source), Some(line)) => format!("{source}:{line}: \"{text}\""),
                 (Some(source), None) => format!("{source}: \"{text}\""),
                 (None, _) => evidence.text.clone(),
             };
-            self.wrapped(if at == 0 { "Evidence" } else { " " }, Style::new(), &text);
+            self.wrapped(if at == 0 { "Evidence  " } else { UNLABELLED }, Style::new(), &text);
         }
         for (at, fix) in finding.fixes.iter().enumerate() {
-            self.wrapped(if at == 0 { "Fix" } else { "Or" }, Style::new(), &fix.text);
+            self.wrapped(if at == 0 { "Fix       " } else { "Or        " }, Style::new(), &fix.text);
             if let Some(setting) = &fix.setting {
                 self.line(format_args!("{:14}{GREEN}{}{GREEN:#}", "", printable(setting)));
             }

@@ -270,6 +270,14 @@ pub struct Bean {
     pub pending_mb: Number,
 }
 
+impl Answer {
+    /// Names the file that it came from, for evidence.
+    pub fn read_from(&mut self, source: &crate::model::Name) {
+        let listed = self.apps.iter_mut().flat_map(|apps| &mut apps.0).flat_map(|apps| &mut apps.app.0);
+        listed.chain(&mut self.app.0).for_each(|app| app.source = Some(source.clone()));
+    }
+}
+
 impl Answers {
     /// Takes in one more answer. False if it held nothing of YARN's.
     pub fn merge(&mut self, answer: Answer) -> bool {

@@ -144,9 +144,9 @@ impl Builder<'_> {
             let blocker = self.told_blocker(app, told, &mut demand);
             demand.blockers.extend(blocker);
             let source = app.source.clone().unwrap_or_else(|| "api".into());
-            demand
-                .evidence
-                .extend((!told.0.trim().is_empty()).then(|| Evidence::quoted(told.0.trim(), &source, None)));
+            demand.evidence.extend(
+                (!told.0.trim().is_empty()).then(|| Evidence::quoted(&told.abridged(), &source, None)),
+            );
         }
         if let Some(history) = history.filter(|_| self.yarn.log_is_active()) {
             add_logged_blockers(history, &mut demand);
@@ -163,7 +163,8 @@ impl Builder<'_> {
         let opt_out = demand.labels.iter().find(|(key, value)| &**key == OPT_OUT && &**value != "false");
         demand.opt_out = opt_out.map(|(_, reason)| reason.clone());
         demand.user = Some(app.user.0.clone());
-        demand.confirm = Some(format!("yarn application -status {}", words::shell_word(&app.id)));
+        demand.confirm =
+            (!app.id.is_empty()).then(|| format!("yarn application -status {}", words::shell_word(&app.id)));
         Some(demand)
     }
 

@@ -37,6 +37,18 @@ impl Diagnostics<'_> {
         REASONS.iter().find(|(text, _)| self.0.contains(text)).map(|entry| entry.1)
     }
 
+    /// Without the last node that was tried, which may have nothing to do with the cause.
+    pub fn abridged(self) -> String {
+        match self
+            .0
+            .split_once("Last Node which")
+            .and_then(|(start, rest)| Some((start, rest.split_once("Details")?.1)))
+        {
+            Some((start, details)) => format!("{start}… Details{}", details.trim_end()),
+            None => self.0.trim().into(),
+        }
+    }
+
     pub fn master_size(self) -> Option<Resources> {
         self.size_after("AM Resource Request").or_else(|| self.size_after("Resource request"))
     }

@@ -92,11 +92,13 @@ pub fn parse<'a>(marker: Marker, head: &'a [u8], rest: &'a [u8]) -> Result<Event
     let parsed = match marker {
         Marker::Container => {
             let id = last_word(head.strip_suffix(b" Containe").ok_or(Read::Unrelated)?);
-            let step = match word(rest) {
-                (_, b"to ALLOCATED") => Step::Allocated,
-                (b"ACQUIRED", b"to RUNNING") => Step::Started,
-                (b"ACQUIRED", b"to RELEASED") => Step::ReleasedUnused,
-                (b"RUNNING" | b"ACQUIRED", b"to COMPLETED" | b"to KILLED") | (b"RUNNING", b"to RELEASED") => {
+            let (from, rest) = word(rest);
+            let to = word(rest.strip_prefix(b"to ").ok_or(Read::Malformed)?).0;
+            let step = match (from, to) {
+                (_, b"ALLOCATED") => Step::Allocated,
+                (b"ACQUIRED", b"RUNNING") => Step::Started,
+                (b"ACQUIRED", b"RELEASED") => Step::ReleasedUnused,
+                (b"RUNNING" | b"ACQUIRED", b"COMPLETED" | b"KILLED") | (b"RUNNING", b"RELEASED") => {
                     Step::Ended
                 }
                 (_, to) if is_container_state(to) => return Ok(Event::Nothing),
@@ -155,7 +157,7 @@ fn is_key(key: &[u8]) -> bool {
 
 fn is_container_state(to: &[u8]) -> bool {
     let states = ["ACQUIRED", "RESERVED", "RUNNING", "COMPLETED", "EXPIRED", "RELEASED", "KILLED"];
-    to.strip_prefix(b"to ").is_some_and(|state| states.iter().any(|known| known.as_bytes() == state))
+    states.iter().any(|known| known.as_bytes() == to)
 }
 
 /// `container_[eEE_]TS_NNNN_AA_CCCCCC`, where every width is only a minimum.

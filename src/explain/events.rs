@@ -1,0 +1,121 @@
+//! What Kubernetes said, as a row of `kubectl get events` or `describe`, in a client's log, or bare.
+
+use std::sync::LazyLock;
+
+use jiff::{SignedDuration, Timestamp};
+use regex::Regex;
+
+use super::gathered::Gathered;
+use super::paste::{Record, pattern};
+use crate::kubernetes::Notice;
+use crate::kubernetes::messages::{self, Told};
+use crate::model::typed::Duration;
+use crate::model::{SourceKind, System};
+
+const MAX_EVENTS: usize = 50_000;
+
+/// kubectl gives ages, which become times once the input's "now" is known.
+pub struct Aged {
+    notice: Notice,
+    /// How long ago it was last said, and first.
+    ages: Option<(SignedDuration, SignedDuration)>,
+}
+
+impl Aged {
+    pub fn at(self, now: Timestamp) -> Notice {
+        let Self { mut notice, ages } = self;
+        if let Some((last, first)) = ages {
+            (notice.quote.time, notice.first) = (now.checked_sub(last).ok(), now.checked_sub(first).ok());
+        }
+        notice
+    }
+
+    pub fn nodes_mentioned(&self) -> Option<u32> {
+        self.notice.told.as_ref()?.nodes_tried()
+    }
+}
+
+pub fn read(record: &Record, gathered: &mut Gathered) {
+    read_row(&record.text, record.line, None, record.time, gathered);
+}
+
+/// `subject` is the kind and `namespace/name` of what the row is about, where its surroundings say.
+pub fn read_row(
+    text: &str,
+    line: u64,
+    subject: Option<(&str, &str)>,
+    time: Option<Timestamp>,
+    gathered: &mut Gathered,
+) {
+    if let Some((_, assigned)) = text.split_once("Successfully assigned ") {
+        let pod = assigned.split(' ').next().unwrap_or_default();
+        return gathered
+            .events
+            .retain(|event| &*event.notice.kind != "Pod" || !is_same_pod(&event.notice.about, pod));
+    }
+    let Some((at, told)) = messages::find(text).filter(|(at, _)| !text[..*at].ends_with("preemption: "))
+    else {
+        return;
+    };
+    let (before, message) = text.split_at(at);
+    // A client goes on to quote the whole request, which may hold the pod's environment.
+    let message = [". Received status", "\",\"", "\\\",", " Status("]
+        .iter()
+        .fold(message, |message, end| message.split(end).next().unwrap_or(message));
+    let is_admission = matches!(told, Told::OverQuota { .. } | Told::Inadmissible(_));
+    let (kind, about) =
+        subject.map_or_else(|| subject_of(before, is_admission), |(kind, about)| (kind.into(), about.into()));
+    let notice = Notice::new(&kind, &about, gathered.quote(message, line, time), message);
+    gathered.saw(System::Kubernetes, SourceKind::Api);
+    if gathered.events.len() >= MAX_EVENTS {
+        gathered.events.drain(..MAX_EVENTS / 2);
+        gathered.note(format!(
+            "{} has more than {MAX_EVENTS} messages from Kubernetes. The earliest are left out.",
+            gathered.source
+        ));
+    }
+    gathered.events.push(Aged { notice, ages: ages(before) });
+}
+
+/// Without -A, kubectl's table leaves the namespace out.
+fn is_same_pod(about: &str, pod: &str) -> bool {
+    about == pod || about.strip_prefix('/').is_some_and(|name| pod.rsplit('/').next() == Some(name))
+}
+
+fn subject_of(before: &str, is_admission: bool) -> (String, String) {
+    static ROW: LazyLock<Regex> = LazyLock::new(|| {
+        pattern(
+            r"^\s*(?:(?<namespace>[a-z][a-z0-9-]*)\s+)?(?:[0-9<].*?\s)?(?:Normal|Warning)\s+\w+\s+(?<kind>[A-Za-z]+)/(?<name>\S+)",
+        )
+    });
+    static REFUSED: LazyLock<Regex> = LazyLock::new(|| {
+        pattern(
+            r#"(?:/namespaces/(?<namespace>[a-z0-9-]+)/pods.*?)?pods? \\*"(?<name>[^"\\]+?)(?:-exec-\d+)?\\*" is forbidden"#,
+        )
+    });
+    let found = ROW.captures(before).or_else(|| REFUSED.captures(before));
+    let part = |name| found.as_ref().and_then(|found| found.name(name)).map_or("", |part| part.as_str());
+    let kind = match part("kind") {
+        "" if is_admission => "Controller",
+        "" | "pod" => "Pod",
+        "podgroup" => "PodGroup",
+        kind => kind,
+    };
+    (
+        kind.into(),
+        if part("name").is_empty() {
+            String::new()
+        } else {
+            format!("{}/{}", part("namespace"), part("name"))
+        },
+    )
+}
+
+/// `3m (x125 over 38m)`, or `2m10s` alone.
+fn ages(before: &str) -> Option<(SignedDuration, SignedDuration)> {
+    static AGE: LazyLock<Regex> =
+        LazyLock::new(|| pattern(r"(?:^|\s)((?:\d+[dhms])+)(?: \(x\d+ over ((?:\d+[dhms])+)\))?\s"));
+    let found = AGE.captures(before).filter(|_| before.contains("Warning") || before.contains("Normal"))?;
+    let age = |at| found.get(at)?.as_str().parse::<Duration>().ok().map(|age| age.0);
+    Some((age(1)?, age(2).or(age(1))?))
+}

@@ -1,0 +1,95 @@
+//! Reads one input in bounded memory. A small one is treated as a paste; a large one is streamed.
+
+use std::io::{BufRead, BufReader, Read};
+
+use encoding_rs_io::DecodeReaderBytesBuilder;
+use flate2::bufread::MultiGzDecoder;
+
+use super::gathered::Gathered;
+use super::{json, paste, yaml};
+use crate::logline::Log;
+use crate::model::{Name, System};
+
+const PASTE_BYTES: usize = 2 << 20;
+/// Small enough to stay in the processor's cache.
+const BLOCK_BYTES: usize = 256 << 10;
+/// XML is parsed whole.
+const MAX_XML_BYTES: u64 = 64 << 20;
+
+/// Text, from gzip or not, and from whatever encoding a byte-order mark names.
+pub fn decoded<'a>(input: impl Read + 'a) -> impl Read + 'a {
+    let mut input = BufReader::new(input);
+    let is_gzip = input.fill_buf().is_ok_and(|start| start.starts_with(&[0x1f, 0x8b]));
+    let plain: Box<dyn Read> = if is_gzip { Box::new(MultiGzDecoder::new(input)) } else { Box::new(input) };
+    DecodeReaderBytesBuilder::new().utf8_passthru(true).strip_bom(true).build(plain)
+}
+
+/// Whether it opens as JSON, YAML or XML does, and not as a log of JSON lines.
+pub fn is_document(head: &[u8]) -> bool {
+    let head = head.trim_ascii_start();
+    let is_log = [r#"{"ts":"#, r#"{"log":"#].iter().any(|start| head.starts_with(start.as_bytes()));
+    let is_array = head.strip_prefix(b"[").is_some_and(|rest| rest.trim_ascii_start().starts_with(b"{"));
+    !is_log
+        && (is_array
+            || ["{", "<?xml", "<apps", "<nodes", "---\n", "apiVersion:"]
+                .iter()
+                .any(|start| head.starts_with(start.as_bytes())))
+}
+
+pub fn read(source: &Name, input: impl Read, gathered: &mut Gathered) {
+    let (mut input, mut head) = (decoded(input), Vec::new());
+    gathered.begin(source);
+    let mut outcome = input.by_ref().take(PASTE_BYTES as u64).read_to_end(&mut head).map(drop);
+    if head.len() < PASTE_BYTES {
+        paste::read(&String::from_utf8_lossy(&head), 0, gathered);
+    } else {
+        let opening = is_document(&head).then(|| head.trim_ascii_start()[0]);
+        outcome = match opening {
+            Some(b'{' | b'[') => {
+                json::read_stream(BufReader::with_capacity(BLOCK_BYTES, head.chain(input)), gathered);
+                Ok(())
+            }
+            Some(b'<') => input
+                .take(MAX_XML_BYTES)
+                .read_to_end(&mut head)
+                .map(|_| paste::read(&String::from_utf8_lossy(&head), 0, gathered)),
+            Some(_) => yaml::read_stream(BufReader::new(head.chain(input)), gathered),
+            None => read_lines(head, input, gathered),
+        };
+    }
+    if let Err(error) = outcome {
+        gathered.damaged(format!("{source} could not be read to its end: {error}."));
+    }
+    gathered.end();
+}
+
+/// Each part is read as a paste until it turns out to be a master's log, which needs no tidying.
+fn read_lines(mut buffer: Vec<u8>, mut input: impl Read, gathered: &mut Gathered) -> std::io::Result<()> {
+    let (mut lines, mut master): (u64, Option<(System, Log)>) = (0, None);
+    let mut outcome = Ok(0);
+    while !buffer.is_empty() {
+        let at_end = !matches!(outcome, Ok(1..)) && lines > 0;
+        // Not inside a block of `kubectl describe`, if that can be helped.
+        let between_blocks = || memchr::memmem::rfind(&buffer, b"\nName:").filter(|_| master.is_none());
+        let cut = between_blocks().or_else(|| memchr::memrchr(b'\n', &buffer)).filter(|_| !at_end);
+        let whole = &buffer[..cut.map_or(buffer.len(), |at| at + 1)];
+        if cut.is_none() && !at_end {
+            gathered.damaged(format!("{} has a line too long to be read whole.", gathered.source));
+        }
+        if master.is_none() {
+            master = gathered.master_of(whole).map(|system| (system, gathered.new_log(lines)));
+        }
+        match &mut master {
+            Some((system, log)) => gathered.read_log(*system, whole, log),
+            None => paste::read(&String::from_utf8_lossy(whole), lines, gathered),
+        }
+        lines += if master.is_some() { 1 } else { memchr::memchr_iter(b'\n', whole).count().max(1) as u64 };
+        buffer.drain(..whole.len());
+        if outcome.is_ok() {
+            let wanted = if master.is_some() { BLOCK_BYTES } else { PASTE_BYTES };
+            outcome = input.by_ref().take(wanted as u64).read_to_end(&mut buffer);
+        }
+    }
+    master.into_iter().for_each(|(system, log)| gathered.close_log(system, &log));
+    outcome.map(drop)
+}

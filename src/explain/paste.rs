@@ -1,0 +1,157 @@
+//! Text as people pass it around: quoted, coloured, prefixed, folded or flattened, with prose between.
+
+use std::borrow::Cow;
+use std::sync::LazyLock;
+
+use jiff::Timestamp;
+use regex::Regex;
+use strum::IntoEnumIterator;
+
+use super::gathered::Gathered;
+use super::{describe, events, frameworks, json, spark, xml, yaml, yarn_reports};
+use crate::logline::Clock;
+use crate::model::System;
+
+/// Wrapping happens between these widths.
+const NARROWEST: usize = 60;
+const WIDEST: usize = 132;
+
+/// One line as its program wrote it.
+pub struct Record {
+    pub text: String,
+    pub line: u64,
+    pub time: Option<Timestamp>,
+}
+
+pub fn pattern(text: &str) -> Regex {
+    Regex::new(text).expect("the pattern is a constant")
+}
+
+static STAMP: LazyLock<Regex> = LazyLock::new(|| {
+    pattern(concat!(
+        r"[IWEF][0-9]{4} [0-9:]{8}\.[0-9]{6} ",
+        r"|(?:[0-9]{4}-[0-9]{2}-[0-9]{2}[ T][0-9:]{8}(?:[,.][0-9]+)?|[0-9]{2}/[0-9]{2}/[0-9]{2} [0-9:]{8}) +(?:INFO|WARN|ERROR|DEBUG|FATAL)",
+    ))
+});
+
+/// `earlier_lines` is how many lines of the input came before `text`.
+pub fn read(text: &str, earlier_lines: u64, gathered: &mut Gathered) {
+    let text: String = text.lines().flat_map(|line| [tidy(line), "\n".into()]).collect();
+    let records = records(&read_documents(&text, earlier_lines, gathered), gathered.started);
+    let block: String = records.iter().flat_map(|record| [&record.text, "\n"]).collect();
+    let mut is_master_log = false;
+    for system in System::iter() {
+        let mut log = gathered.new_log(0).renumbered(records.iter().map(|record| record.line).collect());
+        gathered.read_log(system, block.as_bytes(), &mut log);
+        gathered.close_log(system, &log);
+        is_master_log |= system == System::Kubernetes && log.recognised > 0;
+    }
+    let before = gathered.recognised;
+    yarn_reports::read(&records, gathered);
+    for record in &records {
+        spark::read(record, gathered);
+        frameworks::read(record, gathered);
+        // The scheduler's log has had its say, and knows which pods it went on to bind.
+        if !(is_master_log && (record.time.is_some() || record.text.starts_with('{'))) {
+            events::read(record, gathered);
+        }
+    }
+    if gathered.recognised > before {
+        // The last and not the latest: pasted logs may be from machines in different time zones.
+        gathered.newest = gathered.newest.max(records.iter().rev().find_map(|record| record.time));
+    }
+}
+
+/// Removes what a terminal, a mail program or a log collector has put around a line.
+fn tidy(line: &str) -> Cow<'_, str> {
+    static COLOUR: LazyLock<Regex> = LazyLock::new(|| pattern(r"\x1b\[[0-9;?]*[A-Za-z]"));
+    static PREFIX: LazyLock<Regex> = LazyLock::new(|| {
+        pattern(concat!(
+            r"^(?:(?: ?>)+ ?)?",
+            r"(?:(?:[A-Z][a-z]{2} [ 0-9][0-9] [0-9:]{8}|[0-9-]{10}T[0-9:.+Z-]+) [^ ]+ [^ \[:]+(?:\[[0-9]+\])?: ?",
+            r"|[A-Za-z0-9_.-]+ +\| ?|\[pod/[^ \]]+\] )?",
+        ))
+    });
+    let line = match COLOUR.replace_all(line, "") {
+        line if line.contains('\u{a0}') => line.replace('\u{a0}', " ").into(),
+        line => line,
+    };
+    let (start, end) =
+        (PREFIX.find(&line).map_or(0, |prefix| prefix.end()), line.trim_end_matches('\r').len());
+    match line {
+        Cow::Borrowed(line) => line[start.min(end)..end].into(),
+        Cow::Owned(line) => line[start.min(end)..end].to_owned().into(),
+    }
+}
+
+/// Reads every JSON, XML, YAML and `describe` block. Returns the other lines, with their numbers.
+fn read_documents<'a>(mut text: &'a str, earlier_lines: u64, gathered: &mut Gathered) -> Vec<(u64, &'a str)> {
+    let (mut number, mut others) = (earlier_lines + 1, Vec::new());
+    while let Some((line, _)) = text.split_once('\n') {
+        let mut inline = |opener: &str, read: &mut dyn FnMut(&str, &mut Gathered) -> Option<usize>| {
+            let at = if line.trim_start().starts_with(&opener[..1]) {
+                line.find(&opener[..1])
+            } else {
+                line.find(opener)
+            }?;
+            read(&text[at..], gathered).map(|length| at + length)
+        };
+        let length = (inline("{\"", &mut |text, gathered| json::read_at(text, number, gathered)))
+            .or_else(|| inline("<?xml", &mut xml::read_at))
+            .or_else(|| yaml::read_at(text, number, gathered))
+            .or_else(|| describe::read_at(text, number, gathered))
+            .filter(|length| *length > 0);
+        others.push((number, if length.is_some() { "" } else { line }));
+        let (read, rest) = text.split_at(length.unwrap_or(line.len() + 1));
+        (number, text) = (number + read.matches('\n').count() as u64, rest);
+    }
+    others
+}
+
+/// Joins lines that were folded, and splits those that were run together.
+fn records(lines: &[(u64, &str)], now: Timestamp) -> Vec<Record> {
+    let folds: Vec<_> = lines.windows(2).map(|pair| continues(pair[0].1, pair[1].1)).collect();
+    let widths: Vec<_> =
+        lines.iter().zip(&folds).filter(|pair| *pair.1).map(|(line, _)| line.1.chars().count()).collect();
+    // A terminal folds at one width, even within a word. A mail program drops the space that it folds at.
+    let widest = widths.iter().copied().max();
+    let is_hard = widths.len() >= 2
+        && widths.iter().filter(|width| Some(**width) == widest).count() * 10 >= widths.len() * 7;
+    let mut joined: Vec<(u64, String)> = Vec::new();
+    for (at, (number, line)) in lines.iter().enumerate() {
+        let at_the_edge = is_hard && at > 0 && Some(lines[at - 1].1.chars().count()) == widest;
+        match joined.last_mut() {
+            Some((_, text)) if at_the_edge && !opens_record(line) => text.push_str(line),
+            Some((_, text)) if folds[at - 1] && !is_hard => *text = format!("{} {line}", text.trim_end()),
+            _ => joined.push((*number, (*line).into())),
+        }
+    }
+    let (mut clock, mut records) = (Clock::new(now), Vec::new());
+    for (line, text) in joined {
+        let later_stamps = STAMP.find_iter(&text).skip(1).map(|stamp| stamp.start());
+        let mut start = 0;
+        for end in later_stamps.filter(|at| text[..*at].ends_with(' ')).chain([text.len()]) {
+            let text = text[std::mem::replace(&mut start, end)..end].trim_end();
+            records.push(Record { text: text.into(), line, time: clock.read(text.as_bytes()) });
+        }
+    }
+    records
+}
+
+fn opens_record(line: &str) -> bool {
+    static OPENING: LazyLock<Regex> = LazyLock::new(|| {
+        pattern(
+            r#"^(?:\$ |```|\{"|Log (?:file|line) |\[?[0-9]{4}-[0-9]{2}-[0-9]{2}[ T]|[A-Z][A-Za-z-]* ?: |(?:[^ ]+ +){0,2}(?:Normal|Warning) +[A-Z])"#,
+        )
+    });
+    line.is_empty() || OPENING.is_match(line) || STAMP.find(line).is_some_and(|stamp| stamp.start() == 0)
+}
+
+/// Whether `next` is the rest of `line`, because its first word would not have fitted.
+fn continues(line: &str, next: &str) -> bool {
+    let (width, first_word) = (line.chars().count(), next.split(' ').next().unwrap_or_default());
+    (1..=WIDEST).contains(&width)
+        && width + 1 + first_word.len() >= NARROWEST
+        && !next.starts_with([' ', '\t'])
+        && !opens_record(next)
+}

@@ -1,0 +1,138 @@
+//! `kubectl get -o yaml`. A list is cut into its items by their indentation, so it can be of any length.
+
+use std::io::{BufRead, Read};
+
+use serde_json::Value;
+
+use super::gathered::Gathered;
+
+/// etcd holds no object near this size.
+const MAX_OBJECT_BYTES: usize = 8 << 20;
+
+#[derive(Default)]
+struct Splitter {
+    /// The document, less its items.
+    document: String,
+    /// The item being collected, and the indentation of its dash.
+    item: Option<(String, usize)>,
+    in_items: bool,
+    is_list: bool,
+    line: u64,
+}
+
+pub fn read_stream(mut input: impl BufRead, gathered: &mut Gathered) -> std::io::Result<()> {
+    let (mut splitter, mut line) = (Splitter::default(), Vec::new());
+    while input.by_ref().take(MAX_OBJECT_BYTES as u64).read_until(b'\n', &mut line)? > 0 {
+        splitter.push(String::from_utf8_lossy(&line).trim_end(), gathered);
+        line.clear();
+    }
+    splitter.end_document(gathered);
+    Ok(())
+}
+
+/// Reads the YAML that opens `text`, which is on line `line`, up to any prose. Returns its length.
+pub fn read_at(text: &str, line: u64, gathered: &mut Gathered) -> Option<usize> {
+    let margin = indentation(text);
+    let key = |line: &str| {
+        line.split_once(':')
+            .map(|(key, _)| key.to_owned())
+            .filter(|key| key.starts_with(char::is_lowercase) && !key.contains(' '))
+    };
+    key(text[margin..].lines().next()?).filter(|key| key == "apiVersion" || key == "kind")?;
+    let belongs = |line: &&str| {
+        let content = line.trim();
+        content.is_empty()
+            || indentation(line) > margin
+            || indentation(line) == margin
+                && (content == "---"
+                    || content.starts_with("- ")
+                    || content.starts_with('#')
+                    || key(content).is_some())
+    };
+    let (mut splitter, mut length) = (Splitter { line: line - 1, ..Splitter::default() }, 0);
+    for line in text.split_inclusive('\n').take_while(belongs) {
+        splitter.push(line.get(margin..).unwrap_or_default().trim_end(), gathered);
+        length += line.len();
+    }
+    splitter.end_document(gathered);
+    Some(length)
+}
+
+fn indentation(line: &str) -> usize {
+    line.len() - line.trim_start_matches(' ').len()
+}
+
+impl Splitter {
+    fn push(&mut self, line: &str, gathered: &mut Gathered) {
+        self.line += 1;
+        let (depth, content) = (indentation(line), line.trim_start());
+        let opens_item = self.in_items
+            && content.starts_with("- ")
+            && self.item.as_ref().is_none_or(|item| item.1 == depth);
+        if line == "---" {
+            return self.end_document(gathered);
+        } else if opens_item {
+            self.end_item(gathered);
+            self.item = Some((format!("{:depth$}  {}\n", "", &content[2..]), depth));
+            return;
+        } else if depth == 0 && !content.is_empty() && !content.starts_with('#') {
+            self.end_item(gathered);
+            self.in_items = line == "items:";
+            self.is_list |= line.starts_with("items:");
+        }
+        let text = self.item.as_mut().map_or(&mut self.document, |item| &mut item.0);
+        if text.len() <= MAX_OBJECT_BYTES {
+            text.extend([line, "\n"]);
+        }
+    }
+
+    fn list_kind(&self) -> &str {
+        self.document
+            .lines()
+            .find_map(|line| line.strip_prefix("kind: "))
+            .unwrap_or_default()
+            .trim_matches(['"', '\''])
+    }
+
+    fn end_item(&mut self, gathered: &mut Gathered) {
+        if let Some((text, _)) = self.item.take() {
+            self.decode(&text, gathered);
+        }
+    }
+
+    fn end_document(&mut self, gathered: &mut Gathered) {
+        if !self.is_list {
+            self.decode(&self.document, gathered);
+        } else if self.list_kind().is_empty() {
+            // kubectl writes the list's kind last, and its last item may be half of one.
+            gathered.damaged(format!(
+                "{}: the YAML list is cut short at line {}. Only the items before its last are used.",
+                gathered.source, self.line
+            ));
+        } else {
+            self.end_item(gathered);
+            let continues = self
+                .document
+                .lines()
+                .any(|line| line.strip_prefix("  continue: ").is_some_and(|token| token != "\"\""));
+            gathered.list_ended(self.list_kind(), continues);
+        }
+        *self = Self { line: self.line, ..Self::default() };
+    }
+
+    fn decode(&self, text: &str, gathered: &mut Gathered) {
+        // YAML 1.1 would make booleans of label values such as `y` and `no`.
+        let options = serde_saphyr::options! { strict_booleans: true };
+        match serde_saphyr::from_str_with_options::<Value>(text, options) {
+            Ok(object) if text.len() <= MAX_OBJECT_BYTES => {
+                gathered.object(&object.to_string(), self.list_kind())
+            }
+            _ if text.trim().is_empty() => {}
+            // The parser's message would quote the text, which may hold a password.
+            _ => gathered.damaged(format!(
+                "{}: the object that ends at line {} is not valid YAML, and is not used.",
+                gathered.source, self.line
+            )),
+        }
+    }
+}

@@ -1,0 +1,85 @@
+//! Application reports, from `yarn application -status` or a client's log, and bare diagnostics.
+
+use std::sync::LazyLock;
+
+use regex::Regex;
+
+use super::gathered::Gathered;
+use super::paste::{Record, pattern};
+use crate::lenient::Number;
+use crate::model::{SourceKind, System};
+use crate::yarn::answers::App;
+use crate::yarn::diagnostics::Diagnostics;
+
+const MAX_APPS: usize = 20_000;
+
+pub fn read(records: &[Record], gathered: &mut Gathered) {
+    static REPORT: LazyLock<Regex> =
+        LazyLock::new(|| pattern(r"Application report for (application_\d+_\d+) \(state: (\w+)\)"));
+    // Not anchored, so that a report flattened to one line is read too.
+    static FIELD: LazyLock<Regex> = LazyLock::new(|| {
+        pattern(concat!(
+            r"(?:^|\s)(Application-Id|application identifier|State|yarnAppState|Queue|queue|appQueue|User|user|appUser",
+            r"|Start-Time|start time|appStartTime|Application-Type|Application-Name) ?: +(\S+)",
+        ))
+    });
+    let mut current = None;
+    for Record { text, .. } in records {
+        if let Some(found) = REPORT.captures(text) {
+            current = select(&found[1], gathered);
+            current.into_iter().for_each(|at| gathered.reported_apps[at].state = found[2].into());
+        }
+        for found in FIELD.captures_iter(text) {
+            let (key, value) = (&found[1], &found[2]);
+            if matches!(key, "Application-Id" | "application identifier") && value.starts_with("application_")
+            {
+                current = select(value, gathered);
+            }
+            let Some(app) = current.map(|at| &mut gathered.reported_apps[at]) else { continue };
+            match key {
+                "State" | "yarnAppState" => app.state = value.into(),
+                "Queue" | "queue" | "appQueue" => app.queue = value.into(),
+                "User" | "user" | "appUser" => app.user = value.into(),
+                "Start-Time" | "start time" | "appStartTime" => {
+                    app.started_time = Number(value.parse().ok().filter(|at| *at > 0.0))
+                }
+                "Application-Type" => app.application_type = value.into(),
+                "Application-Name" => {
+                    app.name = text[found.get(2).map_or(0, |name| name.start())..]
+                        .split(['\t'])
+                        .next()
+                        .unwrap_or(value)
+                        .split(" Application-Type")
+                        .next()
+                        .unwrap_or(value)
+                        .into()
+                }
+                _ => {}
+            }
+        }
+        if Diagnostics(text).reason().is_some() {
+            let Some(at) = current.or_else(|| select("", gathered)) else { continue };
+            let app = &mut gathered.reported_apps[at];
+            let start = ["Application is ", "AM container is", "Scheduler has"]
+                .iter()
+                .filter_map(|opening| text.find(opening))
+                .min();
+            app.diagnostics = text[start.unwrap_or(0)..].into();
+            if app.state.is_empty() {
+                app.state = "ACCEPTED".into();
+            }
+        }
+    }
+}
+
+/// The index of the application, added if it is new.
+fn select(id: &str, gathered: &mut Gathered) -> Option<usize> {
+    gathered.saw(System::Yarn, SourceKind::Api);
+    let apps = &mut gathered.reported_apps;
+    apps.iter().rposition(|app| *app.id == *id).or_else(|| {
+        (apps.len() < MAX_APPS).then(|| {
+            apps.push(App { id: id.into(), source: Some(gathered.source.clone()), ..App::default() });
+            apps.len() - 1
+        })
+    })
+}
