@@ -36,7 +36,7 @@ pub(super) fn card(finding: &Finding, now: Option<Timestamp>, alone: bool) -> Ma
                         @for (at, fix) in finding.fixes.iter().enumerate() {
                             li {
                                 h3 { @if at == 0 { "Fix" } @else { "Or" } }
-                                div { p { (fix.text) } @if let Some(setting) = &fix.setting { code { (setting) } } }
+                                div { p { (fix.text) } @if let Some(setting) = &fix.setting { (typed(setting)) } }
                             }
                         }
                     }
@@ -70,6 +70,11 @@ pub(super) fn card(finding: &Finding, now: Option<Timestamp>, alone: bool) -> Ma
             }
         }
     }
+}
+
+/// A narrow screen breaks a setting before its value, and not between the number and its unit.
+fn typed(setting: &str) -> Markup {
+    html! { code { @for part in setting.split_inclusive('=') { (part) wbr; } } }
 }
 
 fn group_noun(system: System) -> &'static str {

@@ -33,8 +33,7 @@ fn hostile_report() -> Report {
 #[tokio::test]
 async fn a_card_gives_the_wait_the_arithmetic_and_the_fix() {
     let page = fetch(report(vec![finding("pi")]), "/").await;
-    for text in ["1 job is stuck", "for 38 minutes", "592m free of 940m", "408m short", "request.cores=592m"]
-    {
+    for text in ["1 job is stuck", "for 38 minutes", "592m free of 940m", "408m short", "cores=<wbr>592m"] {
         assert!(page.contains(text), "{text}");
     }
 }
