@@ -6,6 +6,7 @@
 
 mod agent;
 mod cli;
+mod demo;
 mod lenient;
 mod sources;
 

@@ -4,6 +4,7 @@ mod args;
 mod check;
 
 use std::io::{IsTerminal, Write};
+use std::net::SocketAddr;
 use std::process::ExitCode;
 
 use anyhow::Result;
@@ -11,6 +12,7 @@ use clap::{CommandFactory, Parser};
 use tracing_subscriber::EnvFilter;
 
 use crate::agent::{Agent, ConfigFile, stop_signal};
+use crate::demo::Demo;
 use crate::model::Verdict;
 use crate::output::metrics;
 use crate::output::text::{self, printable};
@@ -36,12 +38,15 @@ fn execute(command: Command) -> Result<ExitCode> {
         }
         Command::Explain(arguments) => runtime.block_on(explain(arguments)),
         Command::Check(sources) => runtime.block_on(check(&sources)),
+        Command::Demo { listen } => {
+            start_logging("warn");
+            runtime.block_on(demo(listen))
+        }
         Command::Completions { shell } => {
             let mut script = Vec::new();
             clap_complete::generate(shell, &mut Cli::command(), "schedwatch", &mut script);
             print(&String::from_utf8_lossy(&script)).map(|()| ExitCode::SUCCESS)
         }
-        _ => anyhow::bail!("this command is not part of this build"),
     };
     // Nothing is kept on disk, so there is nothing to wait for.
     runtime.shutdown_background();
@@ -57,6 +62,23 @@ async fn watch(run: Run) -> Result<ExitCode> {
     tokio::select! {
         () = stop => Ok(ExitCode::SUCCESS),
         error = agent.failure() => Err(error),
+    }
+}
+
+async fn demo(listen: SocketAddr) -> Result<ExitCode> {
+    let stop = stop_signal()?;
+    let show = async {
+        let mut demo = Demo::start(listen).await?;
+        let (findings, address) = (text::render(&demo.findings().await), demo.agent.address);
+        print(&format!(
+            "Replaying recordings of a real Mesos master, ResourceManager and Kubernetes API server.\n\n{findings}\n\
+             Status page  http://{address}/\nMetrics      http://{address}/metrics\nPress Ctrl-C to stop.\n"
+        ))?;
+        Err(demo.agent.failure().await)
+    };
+    tokio::select! {
+        () = stop => Ok(ExitCode::SUCCESS),
+        outcome = show => outcome,
     }
 }
 

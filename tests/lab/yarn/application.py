@@ -19,6 +19,7 @@ class Job:
     worker_vcores: int = 1
     worker_label: str | None = None
     master_mb: int = 1024
+    master_label: str = ""
     queue: str = "default"
     user: str = "alice"
     kind: str = "SPARK"

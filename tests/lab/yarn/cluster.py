@@ -81,6 +81,7 @@ class Cluster:
             "application-name": job.name,
             "application-type": job.kind,
             "queue": job.queue,
+            "am-container-node-label-expression": job.master_label,
             "resource": {"memory": job.master_mb, "vCores": 1},
             "am-container-spec": {"commands": {"command": script}},
         }

@@ -86,7 +86,7 @@ def record(name: str) -> None:
     ):
         subject = scenario.play(cluster)
         # The JMX servlet serves a copy of the metrics that is up to ten seconds old.
-        until("JMX to catch up", lambda: _jmx_is_current(cluster))
+        until("JMX to catch up", lambda: jmx_is_current(cluster))
         files = capture(cluster)
         files["truth.json"] = truth(cluster, scenario, subject)
         if name == WITH_XML_AND_CLI:
@@ -99,7 +99,7 @@ def record(name: str) -> None:
         (target / file).write_text(neutralise(text, cluster.directory))
 
 
-def _jmx_is_current(cluster: Cluster) -> bool:
+def jmx_is_current(cluster: Cluster) -> bool:
     beans = json.loads(fetch(cluster.url + ENDPOINTS["jmx"]))["beans"]
     root = next(bean for bean in beans if bean["name"].endswith("QueueMetrics,q0=root"))
     metrics = cluster.rest("metrics")["clusterMetrics"]
