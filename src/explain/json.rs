@@ -50,6 +50,8 @@ pub fn read_stream(input: impl Read, gathered: &mut Gathered) {
 /// Reads the document that opens `text`, which is on line `line`. Returns its length, if it was one of ours.
 pub fn read_at(text: &str, line: u64, gathered: &mut Gathered) -> Option<usize> {
     let before = gathered.recognised;
+    // Without its last newline, text that stops inside a string reads as cut short.
+    let text = text.trim_end();
     let outcome = serde_json::Deserializer::from_str(text).deserialize_any(Document(gathered));
     let is_ours = gathered.recognised > before;
     match outcome {
@@ -85,7 +87,7 @@ fn complain(error: &serde_json::Error, earlier_lines: u64, gathered: &mut Gather
         &format!("line {},", error.line() as u64 + earlier_lines),
     );
     gathered.damaged(format!(
-        "{}: the JSON {problem}. Only what was whole before that is used.",
+        "{}: the answer {problem}. Only what was whole before that is used.",
         gathered.source
     ));
 }

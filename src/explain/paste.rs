@@ -141,7 +141,7 @@ fn records(lines: &[(u64, &str)], now: Timestamp) -> Vec<Record> {
 fn opens_record(line: &str) -> bool {
     static OPENING: LazyLock<Regex> = LazyLock::new(|| {
         pattern(
-            r#"^(?:\$ |```|\{"|Log (?:file|line) |\[?[0-9]{4}-[0-9]{2}-[0-9]{2}[ T]|[A-Z][A-Za-z-]* ?: |(?:[^ ]+ +){0,2}(?:Normal|Warning) +[A-Z])"#,
+            r#"^(?:\$ |```|\{"|Log (?:file|line) |\[?[0-9]{4}-[0-9]{2}-[0-9]{2}[ T]|(?:[^ ]+ +){0,2}(?:Normal|Warning) +[A-Z])"#,
         )
     });
     line.is_empty() || OPENING.is_match(line) || STAMP.find(line).is_some_and(|stamp| stamp.start() == 0)

@@ -97,7 +97,12 @@ impl Builder<'_> {
             0 => Resources::default(),
             _ if &*app.unmanaged_application == "true" => Resources::default(),
             1 => app.allocated(),
-            _ => usages().map(|usage| &usage.am_used.0).sum(),
+            _ if usages().next().is_some() => usages().map(|usage| &usage.am_used.0).sum(),
+            // Only Capacity gives a master's size once there are workers.
+            _ => history
+                .and_then(|history| history.master.as_deref().cloned())
+                .or_else(|| self.caps.only_master(&path))
+                .unwrap_or_default(),
         };
         let (asked, launched) = (answers::time(app.started_time), answers::time(app.launch_time));
         let last_grant = history.and_then(|history| history.last_grant);
@@ -246,7 +251,7 @@ impl Builder<'_> {
 
     /// What the scheduler's own words establish, where the arithmetic cannot.
     fn told_blocker(&self, app: &App, told: Diagnostics, demand: &mut Demand) -> Option<Blocker> {
-        let queue = &*app.queue;
+        let queue = queues::called(&app.queue);
         let refused = |cause| {
             let refuses = |ask: &Ask| {
                 ask.caps
@@ -270,7 +275,7 @@ impl Builder<'_> {
             Some(Reason::QueueAmLimit | Reason::UserAmLimit) if !refused(Cause::AmLimit) => Blocker::new(
                 Cause::AmLimit,
                 Proven,
-                format!("The share of queue {queue} for application masters is used up."),
+                format!("The share of {queue} for application masters is used up."),
             )
             .advise(
                 "Raise maximum-am-resource-percent for the queue, or maxAMShare under the Fair scheduler.",
@@ -278,13 +283,13 @@ impl Builder<'_> {
             Some(Reason::QueueMaximum) if !refused(Cause::Quota) => Blocker::new(
                 Cause::Quota,
                 Proven,
-                format!("Queue {queue}, or a parent of it, is at its maximum."),
+                format!("It would take {queue}, or a parent of that, past its maximum."),
             )
             .advise("Raise the queue's maxResources, or use another queue."),
             Some(Reason::TooManyApplications) => Blocker::new(
                 Cause::Quota,
                 Proven,
-                format!("Queue {queue}, or its user, runs as many applications as it may."),
+                format!("As many applications run as {queue}, or its user, may have."),
             )
             .advise("Raise maxRunningApps, or max-parallel-apps under the Capacity scheduler."),
             _ => return None,

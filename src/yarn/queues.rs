@@ -65,6 +65,11 @@ fn say(resource: &Resource, amount: i64) -> String {
     words::amount(System::Yarn, resource, amount)
 }
 
+/// Pasted diagnostics do not name their queue.
+pub fn called(path: &str) -> String {
+    if path.is_empty() { "its queue".into() } else { format!("queue {path}") }
+}
+
 /// `part / whole`, rounded up to a hundredth.
 fn ratio(part: i64, whole: i64) -> Option<f64> {
     (whole > 0).then(|| (part as f64 * 100.0 / whole as f64).ceil() / 100.0)
@@ -135,6 +140,14 @@ impl<'a> Caps<'a> {
             self.known.remove(&key);
         }
         self.remember(key.clone(), |caps| caps.make(&key).or_else(|| from_text(caps)))
+    }
+
+    /// The size of the queue's one master, if it has just one.
+    pub fn only_master(&self, path: &Name) -> Option<Resources> {
+        self.queues
+            .get(path)
+            .filter(|queue| queue.num_active_applications.count() == 1)
+            .map(|queue| queue.am_used.0.clone())
     }
 
     /// Whether the queue has applications that it has not activated.
@@ -221,7 +234,7 @@ impl<'a> Caps<'a> {
         used: Resources,
         setting: impl Fn(&Resource, i64) -> Option<String> + Send + Sync + 'static,
     ) -> Cap {
-        let name = format!("the maximum of queue {path}");
+        let name = format!("the maximum of {}", called(path));
         let text = format!("Raise {name} to");
         let raise = move |resource: &Resource, amount| Fix {
             setting: setting(resource, amount),
@@ -311,7 +324,7 @@ impl<'a> Caps<'a> {
         key: String,
     ) -> Cap {
         let whose = user.map_or(String::new(), |user| format!("user {user}'s part of "));
-        let name = format!("{whose}the share of queue {path} for application masters");
+        let name = format!("{whose}the share of {} for application masters", called(path));
         let (text, fair) = (format!("Raise {name} to"), self.fair);
         let raise = move |resource: &Resource, amount| {
             let share = ratio(amount, base.get(resource)).filter(|share| *share <= 1.0);

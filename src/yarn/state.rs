@@ -11,7 +11,7 @@ use super::{causes, metrics, queues};
 use crate::cluster::{Cluster, View};
 use crate::logline::{Line, Log, Read, find_stamp};
 use crate::model::bounded::{self, Table, Tally, Tracked, UNKNOWN};
-use crate::model::{Evidence, Meter, Name, Sample, Snapshot, System};
+use crate::model::{Evidence, Meter, Name, Resources, Sample, Snapshot, System};
 
 /// A job that holds its containers for days is in the log only at its start and end.
 const FORGET_AFTER: SignedDuration = SignedDuration::from_hours(7 * 24);
@@ -54,6 +54,8 @@ pub struct History {
     activated: bool,
     /// An ask that the scheduler threw out, with no grant since.
     pub invalid_ask: Option<Evidence>,
+    /// Its master's size, if it was ever seen to hold nothing else.
+    pub master: Option<Box<Resources>>,
     /// Containers running and owed, at the last poll.
     polled: Option<(u32, u32)>,
     /// Allocations and releases from the log that have yet to be metered.
@@ -115,6 +117,9 @@ impl History {
     /// The API shows no grants, but containers that come or debts that shrink imply them.
     fn list(&mut self, app: &App, now: Timestamp) {
         let (running, owed) = (app.running_containers.count(), app.owed());
+        if running == 1 {
+            self.master = Some(Box::new(app.allocated()));
+        }
         let granted = match self.polled.replace((running, owed)) {
             Some((ran, was_owed)) => running > ran || app.workers() > 0 && owed < was_owed,
             // It is being served, for all that one look can tell.

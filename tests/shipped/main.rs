@@ -5,6 +5,7 @@
 mod alerts;
 mod dashboards;
 mod deploy;
+mod docs;
 mod promql;
 
 use std::fs;

@@ -1,0 +1,114 @@
+//! An agent without I/O, which looks at a cluster once a minute.
+
+use jiff::{SignedDuration, Timestamp};
+use schedwatch::cluster::{Cluster, View};
+use schedwatch::config::Config;
+use schedwatch::diagnose::{Clocks, SystemReport, Visibility, assemble, diagnose, track};
+use schedwatch::logline::{Era, Log};
+use schedwatch::model::{Cause, Finding, Report, SourceKind, Verdict};
+
+/// A cluster at one moment, as its API would show it.
+pub trait Scene {
+    type Cluster: Cluster;
+
+    fn show(&self, cluster: &mut Self::Cluster, now: Timestamp);
+
+    fn settings(config: &Config) -> <Self::Cluster as Cluster>::Settings;
+}
+
+pub fn at(minute: i64) -> Timestamp {
+    "2026-01-01T10:00:00Z".parse::<Timestamp>().unwrap() + SignedDuration::from_mins(minute)
+}
+
+pub struct Watch<S: Scene> {
+    pub minute: i64,
+    pub report: Report,
+    /// The API cannot be read.
+    pub blind: bool,
+    pub cluster: S::Cluster,
+    config: Config,
+    clocks: Clocks,
+    log: Option<Log>,
+}
+
+impl<S: Scene> Watch<S> {
+    pub fn new(config: &str) -> Self {
+        let (config, report, cluster, clocks) =
+            (Config::parse(config).unwrap(), Report::default(), S::Cluster::default(), Clocks::default());
+        Self { minute: 0, report, blind: false, cluster, config, clocks, log: None }
+    }
+
+    pub fn log(&mut self, era: Era, lines: &str) {
+        let log = self.log.get_or_insert_with(|| Log::tailed(at(0)));
+        log.era = era;
+        self.cluster.read_log(lines.as_bytes(), log);
+    }
+
+    pub fn step(&mut self, scene: &S) -> &Report {
+        let (now, policy) = (at(self.minute), self.config.policy());
+        if !self.blind {
+            scene.show(&mut self.cluster, now);
+        }
+        let view = View { now, api: !self.blind, log: self.log.is_some(), once: false };
+        let snapshot = self.cluster.snapshot(&S::settings(&self.config), &view);
+        let down = Vec::from_iter(self.blind.then_some(SourceKind::Api));
+        let visibility = Visibility { down, hidden: &snapshot.hidden, failed_over: snapshot.failed_over };
+        self.clocks = track(
+            std::mem::take(&mut self.clocks),
+            diagnose(&snapshot, &policy, now),
+            &visibility,
+            &policy,
+            now,
+        );
+        let findings = self.clocks.findings().cloned().collect();
+        self.report =
+            assemble([SystemReport::new(&snapshot, findings, Vec::new(), self.clocks.settled())], Some(now));
+        self.minute += 1;
+        &self.report
+    }
+
+    pub fn alerting(&self) -> Vec<&Finding> {
+        self.report.findings.iter().filter(|finding| finding.severity.is_some()).collect()
+    }
+
+    /// Steps until something alerts, for at most an hour. Returns the minute at which it did.
+    pub fn first_alert(&mut self, scene: impl Fn(i64) -> S) -> Option<i64> {
+        (self.minute..self.minute + 60).find(|minute| !self.step(&scene(*minute)).alerts().is_empty())
+    }
+}
+
+/// Checks that `stuck` alerts with `cause` and nothing else, that `cured` ends that, and that the
+/// look-alike never alerts. Returns the first finding as it was when it alerted.
+#[track_caller]
+pub fn check<S: Scene>(
+    cause: Cause,
+    stuck: impl Fn(i64) -> S,
+    cured: impl Fn(i64) -> S,
+    look_alike: impl Fn(i64) -> S,
+) -> Finding {
+    check_with("", cause, stuck, cured, look_alike)
+}
+
+#[track_caller]
+pub fn check_with<S: Scene>(
+    config: &str,
+    cause: Cause,
+    stuck: impl Fn(i64) -> S,
+    cured: impl Fn(i64) -> S,
+    look_alike: impl Fn(i64) -> S,
+) -> Finding {
+    let mut watch = Watch::new(config);
+    assert!(watch.first_alert(stuck).is_some(), "nothing alerted: {:#?}", watch.report.findings);
+    assert!(watch.alerting().iter().all(|finding| finding.cause == cause), "{:#?}", watch.alerting());
+    let found = watch.alerting()[0].clone();
+    let after = watch.step(&cured(watch.minute));
+    assert_eq!(after.verdict, Verdict::Clear, "not cured: {:#?}", after.findings);
+
+    let mut watch = Watch::new(config);
+    assert_eq!(watch.first_alert(look_alike), None, "the look-alike alerted: {:#?}", watch.alerting());
+    found
+}
+
+pub fn settings_of(finding: &Finding) -> Vec<&str> {
+    finding.fixes.iter().filter_map(|fix| fix.setting.as_deref()).collect()
+}
