@@ -111,12 +111,12 @@ fn read_documents<'a>(mut text: &'a str, earlier_lines: u64, gathered: &mut Gath
 /// Joins lines that were folded, and splits those that were run together.
 fn records(lines: &[(u64, &str)], now: Timestamp) -> Vec<Record> {
     let folds: Vec<_> = lines.windows(2).map(|pair| continues(pair[0].1, pair[1].1)).collect();
-    let widths: Vec<_> =
-        lines.iter().zip(&folds).filter(|pair| *pair.1).map(|(line, _)| line.1.chars().count()).collect();
     // A terminal folds at one width, even within a word. A mail program drops the space that it folds at.
-    let widest = widths.iter().copied().max();
-    let is_hard = widths.len() >= 2
-        && widths.iter().filter(|width| Some(**width) == widest).count() * 10 >= widths.len() * 7;
+    let widest = lines.iter().map(|line| line.1.chars().count()).max().filter(|width| *width >= NARROWEST);
+    let is_full =
+        |pair: &&[(u64, &str)]| Some(pair[0].1.chars().count()) == widest && !opens_record(pair[1].1);
+    let full = lines.windows(2).filter(is_full).count();
+    let is_hard = full >= 2 && full * 10 >= folds.iter().filter(|folded| **folded).count() * 7;
     let mut joined: Vec<(u64, String)> = Vec::new();
     for (at, (number, line)) in lines.iter().enumerate() {
         let at_the_edge = is_hard && at > 0 && Some(lines[at - 1].1.chars().count()) == widest;

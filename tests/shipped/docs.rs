@@ -12,7 +12,11 @@ use super::{files_in, path, read};
 fn the_metrics_reference_is_generated_from_the_declarations() {
     let page = read("docs/metrics.md");
     let (start, rest) = page.split_once("<!-- generated -->\n").unwrap();
-    let expected = format!("{start}<!-- generated -->\n{}{}", metrics::reference(), &rest[rest.find("<!-- end -->").unwrap()..]);
+    let expected = format!(
+        "{start}<!-- generated -->\n{}{}",
+        metrics::reference(),
+        &rest[rest.find("<!-- end -->").unwrap()..]
+    );
     if std::env::var_os("UPDATE").is_some() {
         std::fs::write(path("docs/metrics.md"), &expected).unwrap();
     }
@@ -30,7 +34,11 @@ fn the_causes_are_listed_in_their_order() {
 #[test]
 fn the_configuration_examples_load() {
     let page = read("docs/configuration.md");
-    let examples: Vec<_> = page.split("```yaml\n").skip(1).map(|rest| Config::parse(rest.split("```").next().unwrap()).unwrap()).collect();
+    let examples: Vec<_> = page
+        .split("```yaml\n")
+        .skip(1)
+        .map(|rest| Config::parse(rest.split("```").next().unwrap()).unwrap())
+        .collect();
     assert!(!examples.is_empty());
 }
 
@@ -44,7 +52,12 @@ fn every_link_leads_somewhere() {
             assert!(target.exists(), "{}: {}", page.display(), &found[0]);
             let Some(anchor) = found.get(2) else { continue };
             let heading = format!("# {}\n", anchor.as_str().replace('-', " "));
-            assert!(read(&target).to_lowercase().replace('-', " ").contains(&heading), "{}: {}", page.display(), &found[0]);
+            assert!(
+                read(&target).to_lowercase().replace('-', " ").contains(&heading),
+                "{}: {}",
+                page.display(),
+                &found[0]
+            );
         }
     }
 }
