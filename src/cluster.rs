@@ -1,5 +1,6 @@
 //! What each of the three systems provides, so that the agent, `explain` and `check` treat them alike.
 
+use std::mem::discriminant;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use jiff::Timestamp;
@@ -88,7 +89,14 @@ impl ApiError {
 
     /// Of the failures met while looking for the leader, the one worth reporting.
     pub fn no_leader(mut failures: Vec<Self>, standbys: &[&Url]) -> Self {
-        if standbys.is_empty() && failures.len() == 1 {
+        let kind = |error: &Self| match error {
+            Self::Http(inner) => (discriminant(error), Some(discriminant(inner)), error.status()),
+            _ => (discriminant(error), None, None),
+        };
+        // When all fail alike, the trouble is not who leads.
+        if standbys.is_empty()
+            && failures.first().is_some_and(|first| failures.iter().all(|other| kind(other) == kind(first)))
+        {
             return failures.remove(0);
         }
         let standbys = standbys.iter().map(|url| format!("{} is a standby", redact(url)));
@@ -112,7 +120,11 @@ pub fn endpoint(base: &Url, path: &str, query: &[(&str, &str)]) -> Url {
 }
 
 pub async fn get_json<T: DeserializeOwned>(client: &Client, url: &Url) -> Result<T, ApiError> {
-    let body = client.get(url).await?;
+    let body = match client.get(url).await {
+        // A kept-alive connection may have been closed unannounced, as Jetty's is after a 404.
+        Err(HttpError::Transport { .. }) => client.get(url).await?,
+        outcome => outcome?,
+    };
     serde_json::from_slice(&body).map_err(|error| {
         let problem = match body.trim_ascii_start().first() {
             Some(b'<') => "is HTML or XML, not JSON: is a proxy or login page in the way?".into(),

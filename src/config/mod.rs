@@ -129,7 +129,8 @@ impl Config {
             let file = File::open(path)?.take(MAX_FILE_BYTES + 1);
             ensure!(file.get_ref().metadata()?.len() <= MAX_FILE_BYTES, "it is larger than 1 MiB");
             DecodeReaderBytesBuilder::new().strip_bom(true).build(file).read_to_string(&mut text)?;
-            Self::parse(&text)
+            // Text copied from a web page has no-break spaces, which look like any other.
+            Self::parse(&text.replace('\u{a0}', " "))
         };
         let mut config = read().with_context(|| format!("config file {}", path.display()))?;
         config.anchor_paths(path.parent().unwrap_or(Path::new("")));

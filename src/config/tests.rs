@@ -41,7 +41,12 @@ fn files_as_editors_save_them_load_alike() {
     let text = "interval: 30s\r\nyarn:\r\n  log: logs/rm.log\r\n";
     let utf16: Vec<u8> =
         "\u{feff}".encode_utf16().chain(text.encode_utf16()).flat_map(u16::to_le_bytes).collect();
-    for bytes in [text.as_bytes().to_vec(), format!("\u{feff}{text}").into_bytes(), utf16] {
+    for bytes in [
+        text.as_bytes().to_vec(),
+        text.replace(' ', "\u{a0}").into_bytes(),
+        format!("\u{feff}{text}").into_bytes(),
+        utf16,
+    ] {
         let directory = tempfile::tempdir().unwrap();
         std::fs::write(directory.path().join("config.yaml"), bytes).unwrap();
         let config = Config::load(&directory.path().join("config.yaml")).unwrap();

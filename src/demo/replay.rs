@@ -9,7 +9,9 @@ use axum::extract::Query;
 use axum::routing::get;
 use axum::{Json, Router};
 use jiff::{SignedDuration, Timestamp};
-use regex::{Captures, Regex};
+use regex::Captures;
+
+use crate::logline::pattern;
 
 macro_rules! recording {
     ($path:literal) => {
@@ -84,5 +86,5 @@ fn redated(recorded: &str, time: Timestamp) -> String {
         Some(key) => format!("{key}{}", time.as_millisecond()),
         None => format!("{time:.0}"),
     };
-    Regex::new(times).expect("the pattern is a constant").replace_all(recorded, replace).into_owned()
+    pattern(times).replace_all(recorded, replace).into_owned()
 }

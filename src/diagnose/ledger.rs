@@ -11,7 +11,7 @@ use jiff::Timestamp;
 
 use super::fit::Fit;
 use crate::model::{
-    Ask, Blocker, Cause, Demand, Eligibility, Holding, Job, Resource, Resources, Role, Snapshot,
+    Ask, Blocker, Cause, Demand, Eligibility, Holding, Job, Name, Resource, Resources, Role, Snapshot,
 };
 
 const MOST_HOLDERS: usize = 5;
@@ -28,6 +28,7 @@ pub struct Ledger<'a> {
     pub empty: Vec<Resources>,
     fits: Memo<Resources, Rc<Fit>>,
     holders: Memo<Resource, Holders>,
+    pools: Memo<(), Option<Name>>,
     /// The latest first.
     grants: OnceCell<Vec<Grant<'a>>>,
 }
@@ -51,6 +52,7 @@ impl<'a> Ledger<'a> {
             empty,
             fits: Memo::default(),
             holders: Memo::default(),
+            pools: Memo::default(),
             grants: OnceCell::new(),
         }
     }
@@ -59,6 +61,19 @@ impl<'a> Ledger<'a> {
         let key = (Arc::as_ptr(&ask.eligibility), ask.resources.clone());
         let compute = || Rc::new(Fit::new(&ask.resources, &ask.eligibility, &self.free, &self.empty));
         self.fits.borrow_mut().entry(key).or_insert_with(compute).clone()
+    }
+
+    /// The pool with most of the nodes that `ask` may use. It labels an alert, so it must not
+    /// follow the free room or the health of nodes.
+    pub fn pool(&self, ask: &Ask) -> Option<Name> {
+        let compute = || {
+            let mut sizes: HashMap<&Name, usize> = HashMap::default();
+            for node in ask.eligibility.nodes.iter().chain(&ask.eligibility.unusable) {
+                *sizes.entry(&self.snapshot.nodes[*node].pool).or_default() += 1;
+            }
+            sizes.into_iter().max_by_key(|(pool, size)| (*size, Reverse(*pool))).map(|entry| entry.0.clone())
+        };
+        self.pools.borrow_mut().entry((Arc::as_ptr(&ask.eligibility), ())).or_insert_with(compute).clone()
     }
 
     /// The jobs that hold most of `resource` on the nodes that `ask` may use.

@@ -119,10 +119,7 @@ impl Case<'_> {
         let ahead = ask.filter(|_| queueing).and_then(|ask| ledger.last_grant_ahead(ask, &blocker, demand));
         let fit = ask.filter(|_| snapshot.sight > Sight::NoNodes).map(|ask| ledger.fit(ask));
         let closest = fit.as_ref().map_or(&blocker.nodes, |fit| &fit.closest);
-        let pool = demand.pool.clone().or_else(|| {
-            let node = closest.first().or_else(|| ask?.eligibility.unusable.first())?;
-            Some(snapshot.nodes[*node].pool.clone())
-        });
+        let pool = demand.pool.clone().or_else(|| ledger.pool(ask?));
 
         let excuse = demand.excuse.as_ref().filter(|(_, until)| until.is_none_or(|until| now < until));
         let began = demand.since.or(demand.started).filter(|_| self.unexplained && !demand.asks.is_empty());

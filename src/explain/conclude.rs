@@ -106,7 +106,10 @@ fn yarn_of(gathered: &mut Gathered, now: Timestamp) -> yarn::Yarn {
             app.id != report.id && !(report.id.is_empty() && app.diagnostics.contains(&*report.diagnostics))
         })
     });
-    answers.add_apps(reported);
+    // The whole list is newer, or at least fuller, than any client's report.
+    if !answers.all_apps {
+        answers.add_apps(reported);
+    }
     if gathered.seen.contains(&(System::Yarn, SourceKind::Api)) {
         cluster.take_answers(answers, now);
     }

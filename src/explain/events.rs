@@ -6,9 +6,10 @@ use jiff::{SignedDuration, Timestamp};
 use regex::Regex;
 
 use super::gathered::Gathered;
-use super::paste::{Record, pattern};
+use super::paste::Record;
 use crate::kubernetes::Notice;
 use crate::kubernetes::messages::{self, Told};
+use crate::logline::pattern;
 use crate::model::typed::Duration;
 use crate::model::{SourceKind, System};
 
@@ -58,8 +59,9 @@ pub fn read_row(
         return;
     };
     let (before, message) = text.split_at(at);
-    // A client goes on to quote the whole request, which may hold the pod's environment.
-    let message = [". Received status", "\",\"", "\\\",", " Status("]
+    // A client goes on to quote its whole request, and a flattened `describe` goes on to the next pod.
+    // Either may hold an environment.
+    let message = [". Received status", "\",\"", "\\\",", " Status(", " Name: "]
         .iter()
         .fold(message, |message, end| message.split(end).next().unwrap_or(message));
     let is_admission = matches!(told, Told::OverQuota { .. } | Told::Inadmissible(_));

@@ -6,7 +6,8 @@ use std::sync::LazyLock;
 use regex::Regex;
 
 use super::gathered::Gathered;
-use super::paste::{Record, pattern};
+use super::paste::Record;
+use crate::logline::pattern;
 use crate::mesos::scaled;
 use crate::model::Confidence::Likely;
 use crate::model::{

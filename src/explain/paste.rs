@@ -9,7 +9,7 @@ use strum::IntoEnumIterator;
 
 use super::gathered::Gathered;
 use super::{describe, events, frameworks, json, spark, xml, yaml, yarn_reports};
-use crate::logline::Clock;
+use crate::logline::{Clock, pattern};
 use crate::model::System;
 
 /// Wrapping happens between these widths.
@@ -23,10 +23,6 @@ pub struct Record {
     pub time: Option<Timestamp>,
 }
 
-pub fn pattern(text: &str) -> Regex {
-    Regex::new(text).expect("the pattern is a constant")
-}
-
 static STAMP: LazyLock<Regex> = LazyLock::new(|| {
     pattern(concat!(
         r"[IWEF][0-9]{4} [0-9:]{8}\.[0-9]{6} ",
@@ -36,7 +32,8 @@ static STAMP: LazyLock<Regex> = LazyLock::new(|| {
 
 /// `earlier_lines` is how many lines of the input came before `text`.
 pub fn read(text: &str, earlier_lines: u64, gathered: &mut Gathered) {
-    let text: String = text.lines().flat_map(|line| [tidy(line), "\n".into()]).collect();
+    let lines = text.lines().flat_map(|line| line.trim_end_matches('\r').split('\r'));
+    let text: String = lines.flat_map(|line| [tidy(line), "\n".into()]).collect();
     let records = records(&read_documents(&text, earlier_lines, gathered), gathered.started);
     let block: String = records.iter().flat_map(|record| [&record.text, "\n"]).collect();
     let mut is_master_log = false;
@@ -73,14 +70,13 @@ fn tidy(line: &str) -> Cow<'_, str> {
         ))
     });
     let line = match COLOUR.replace_all(line, "") {
-        line if line.contains('\u{a0}') => line.replace('\u{a0}', " ").into(),
-        line => line,
+        line if line.is_ascii() => line,
+        line => line.replace('\u{a0}', " ").replace(['‘', '’'], "'").into(),
     };
-    let (start, end) =
-        (PREFIX.find(&line).map_or(0, |prefix| prefix.end()), line.trim_end_matches('\r').len());
+    let start = PREFIX.find(&line).map_or(0, |prefix| prefix.end());
     match line {
-        Cow::Borrowed(line) => line[start.min(end)..end].into(),
-        Cow::Owned(line) => line[start.min(end)..end].to_owned().into(),
+        Cow::Borrowed(line) => line[start..].into(),
+        Cow::Owned(line) => line[start..].to_owned().into(),
     }
 }
 

@@ -5,7 +5,8 @@ use std::sync::LazyLock;
 use regex::Regex;
 
 use super::gathered::Gathered;
-use super::paste::{Record, pattern};
+use super::paste::Record;
+use crate::logline::pattern;
 use crate::model::Confidence::{Likely, Proven};
 use crate::model::{Blocker, Cause, Demand, Evidence, Job, Name, Sight, Snapshot, System, words};
 use crate::yarn;

@@ -42,6 +42,7 @@ pub fn read_at(text: &str, line: u64, gathered: &mut Gathered) -> Option<usize> 
     let belongs = |line: &&str| {
         let content = line.trim();
         content.is_empty()
+            || line.starts_with('\t')
             || indentation(line) > margin
             || indentation(line) == margin
                 && (content == "---"

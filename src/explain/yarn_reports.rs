@@ -5,8 +5,9 @@ use std::sync::LazyLock;
 use regex::Regex;
 
 use super::gathered::Gathered;
-use super::paste::{Record, pattern};
+use super::paste::Record;
 use crate::lenient::Number;
+use crate::logline::pattern;
 use crate::model::{SourceKind, System};
 use crate::yarn::answers::App;
 use crate::yarn::diagnostics::Diagnostics;

@@ -5,6 +5,7 @@ use std::sync::LazyLock;
 use regex::Regex;
 
 use super::placement::is_health_taint;
+use crate::logline::pattern;
 use crate::model::{Resource, quantity};
 
 #[derive(Clone, Debug, PartialEq)]
@@ -65,10 +66,6 @@ pub struct Overrun {
     pub requested: i64,
     pub used: i64,
     pub limit: i64,
-}
-
-fn pattern(text: &str) -> Regex {
-    Regex::new(text).expect("the pattern is a constant")
 }
 
 /// The first that the lower-cased text contains decides.

@@ -6,7 +6,7 @@ use jiff::Timestamp;
 use serde::{Deserialize, Deserializer};
 
 use super::placement::{Expression, NodeTerm, Taint, Toleration};
-use crate::lenient::{Many, Text};
+use crate::lenient::{Many, Number, Text};
 use crate::model::{Resource, Resources, quantity};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, strum::EnumString)]
@@ -90,7 +90,7 @@ pub struct Series {
 pub struct Spec {
     pub node_name: Text,
     pub scheduler_name: Text,
-    pub priority: Option<i64>,
+    pub priority: Number,
     pub containers: Many<Container>,
     pub init_containers: Many<Container>,
     pub resources: Requirements,
@@ -139,8 +139,8 @@ pub struct Quantities(pub Vec<(Resource, i64)>);
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 pub struct Port {
-    pub container_port: Option<u32>,
-    pub host_port: Option<u32>,
+    pub container_port: Number,
+    pub host_port: Number,
     #[serde(rename = "hostIP")]
     pub host_ip: Text,
     pub protocol: Text,

@@ -97,7 +97,7 @@ impl<T: ?Sized> Default for Shared<T> {
 }
 
 impl<T: ?Sized + Eq + Hash> Shared<T> {
-    fn share(&mut self, value: impl Borrow<T> + Into<Arc<T>>) -> Arc<T> {
+    pub fn share(&mut self, value: impl Borrow<T> + Into<Arc<T>>) -> Arc<T> {
         self.0.get(value.borrow()).cloned().unwrap_or_else(|| {
             let shared: Arc<T> = value.into();
             self.0.insert(shared.clone());
@@ -262,7 +262,7 @@ impl Commons {
             metadata.label("placeholder"),
             annotations.and_then(|annotations| annotations.placeholder.as_ref()),
         ];
-        let priority = spec.priority.unwrap_or(0);
+        let priority = spec.priority.whole().unwrap_or(0);
         Unbound {
             shape: self.shapes.share(shape),
             placement: self.placements.share(Placement::of(spec)),

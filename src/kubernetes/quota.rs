@@ -8,8 +8,7 @@ use crate::model::{Blocker, Cause, Confidence, Resource, Resources, System, quan
 
 /// A controller that is still being refused says so again within this.
 pub const REPEATS_WITHIN: SignedDuration = SignedDuration::from_mins(20);
-/// After this long in silence, the controller may have been deleted.
-pub const DOUBTED_AFTER: SignedDuration = SignedDuration::from_mins(6);
+const RETRY_SLACK: SignedDuration = SignedDuration::from_secs(30);
 /// A driver asks for its executors well within this.
 const DRIVER_START: SignedDuration = SignedDuration::from_mins(2);
 
@@ -19,6 +18,13 @@ impl Quota {
         let resource = quota_resource(key);
         quantity::parse(&resource, self.used.get(key)?).zip(quantity::parse(&resource, self.hard.get(key)?))
     }
+}
+
+/// A controller doubles its pause between tries. A longer silence means that it has been changed or deleted.
+pub fn is_still_retried(first: Option<Timestamp>, last: Option<Timestamp>, now: Timestamp) -> bool {
+    first.zip(last).is_none_or(|(first, last)| {
+        now.duration_since(last) <= last.duration_since(first) / 4 * 5 + RETRY_SLACK
+    })
 }
 
 /// A refusal with the quota's present figures. None if the pod would now be admitted.

@@ -10,6 +10,7 @@ mod tests;
 use aho_corasick::{AhoCorasick, MatchKind};
 use jiff::Timestamp;
 use memchr::{memchr, memchr_iter, memrchr};
+use regex::Regex;
 
 use crate::model::{Evidence, Name};
 use envelope::Envelopes;
@@ -200,6 +201,10 @@ impl Line<'_> {
         let time = self.time();
         Evidence { line, ..Evidence::quoted(text.trim(), &self.log.source, time) }
     }
+}
+
+pub fn pattern(text: &str) -> Regex {
+    Regex::new(text).expect("the pattern is a constant")
 }
 
 /// What lies before and after the first `separator`.

@@ -187,7 +187,9 @@ impl Framework {
             self.holding_since = None;
         }
         if launches > 0 {
-            let revived_later = self.wanting.as_ref().is_some_and(|w| w.revived && w.logged_from_start);
+            // Both happened since the last poll, and only the log can show which came last.
+            let revived_later = (revived || first_sight)
+                && self.wanting.as_ref().is_some_and(|w| w.revived && w.logged_from_start);
             if !first_sight {
                 self.last_launch = if revived_later { self.last_launch } else { Some(now) };
             }
@@ -242,6 +244,13 @@ impl Framework {
         }
         if self.revives.is_none() && before.is_some_and(|before| tasks.live() > before.live()) {
             self.last_launch = Some(now);
+        }
+    }
+
+    /// The log is now a standby's, and will not say what becomes of its offers.
+    pub fn lose_log(&mut self) {
+        if let Some(wanting) = &mut self.wanting {
+            (wanting.by_log, wanting.logged_from_start) = (Offers::default(), false);
         }
     }
 

@@ -3,8 +3,8 @@
 
 use jiff::{SignedDuration, Timestamp};
 
-use super::causes::Member;
 use super::framework::Wanting;
+use super::member::Member;
 use super::room::{Verdict, say_size};
 use crate::cluster::View;
 use crate::model::Confidence::{Likely, Proven};

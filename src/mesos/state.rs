@@ -106,6 +106,8 @@ impl Mesos {
                 if !leading && self.answers.is_none() {
                     self.meter_log();
                     self.frameworks.clear();
+                } else if !leading {
+                    self.frameworks.values_mut().for_each(Framework::lose_log);
                 }
             }
             Event::FileCreated(time) => line.clock().file_created(time),

@@ -92,7 +92,7 @@ pub struct Ask {
 }
 
 /// Which nodes an ask may use.
-#[derive(Debug, Default)]
+#[derive(Debug, Default, PartialEq, Eq, Hash)]
 pub struct Eligibility {
     pub nodes: Vec<usize>,
     /// Nodes that it could use if they were healthy.

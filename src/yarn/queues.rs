@@ -2,8 +2,9 @@
 
 use foldhash::HashMap;
 
-use super::answers::{Answers, App, Queue, Usage, User};
+use super::answers::{Answers, App, Usage};
 use super::diagnostics::{Diagnostics, Reason};
+use super::scheduler::{Queue, User};
 use crate::model::quantity::MIB;
 use crate::model::{Admission, Amounts, Cap, Cause, Fix, Name, Resource, Resources, System, words};
 

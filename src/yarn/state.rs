@@ -139,7 +139,8 @@ impl Yarn {
             self.learn_leaf(queue.path);
         }
         let live = answers.apps.iter().filter(|app| app.is_live()).count();
-        self.hiding = if answers.all_apps && queued as usize > live { self.hiding + 1 } else { 0 };
+        // The two answers are moments apart, so a small difference means nothing.
+        self.hiding = if answers.all_apps && queued as usize > live * 2 { self.hiding + 1 } else { 0 };
         if answers.all_apps {
             self.apps.values_mut().for_each(|history| history.ended |= history.polled.is_some());
         }

@@ -58,6 +58,8 @@ fn encodings_and_line_endings_make_no_difference() {
     assert_same(&all, "UTF-16", |text| {
         format!("\u{feff}{text}").encode_utf16().flat_map(u16::to_le_bytes).collect()
     });
+    assert_same(&all, "CR", |text| text.replace('\n', "\r").into());
+    assert_same(&["explain/get-events.txt"], "curly quotes", |text| text.replace('\'', "’").into());
     assert_same(&all, "gzip", gzip);
     assert_same(&all, "no last newline", |text| text.trim_end().into());
 }

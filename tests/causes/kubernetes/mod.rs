@@ -107,6 +107,17 @@ fn quota_that_leaves_no_pod() {
 }
 
 #[test]
+fn a_refusal_that_is_not_repeated_was_put_right() {
+    let refusal =
+        "Error creating: pods \"web-x\" is forbidden: failed quota: team: must specify requests.cpu";
+    assert_eq!(Watch::new("").first_alert(|_| two_nodes([event("ReplicaSet", "web", refusal, 0)])), None);
+    assert_eq!(
+        Watch::new("").first_alert(|minute| two_nodes([event("ReplicaSet", "web", refusal, minute)])),
+        Some(2)
+    );
+}
+
+#[test]
 fn a_lone_driver_under_a_full_quota_is_only_likely() {
     let scene =
         |hard: &'static str| move |_| two_nodes([quota(hard, "1"), spark("etl", "driver", "1").on("n1")]);

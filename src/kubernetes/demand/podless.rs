@@ -1,0 +1,169 @@
+//! Jobs in trouble that have no pending pod to look at.
+
+use jiff::Timestamp;
+
+use super::{Demands, SLOW_START, describe};
+use crate::kubernetes::group::Group;
+use crate::kubernetes::messages::Told;
+use crate::kubernetes::objects::Kind;
+use crate::kubernetes::pod::{Pod, Stage};
+use crate::kubernetes::state::Notice;
+use crate::kubernetes::{quota, told};
+use crate::model::Confidence::{Likely, Proven};
+use crate::model::{Blocker, Cause, Demand, Job, SourceKind};
+
+impl Demands<'_> {
+    /// Jobs that only an event, a log line or a pasted message shows.
+    pub fn of_podless_jobs(mut self) -> Vec<Job> {
+        let all_pods = self.cluster.listed.contains(&Kind::Pod);
+        let mut jobs = Vec::new();
+        for (about, mut notices) in std::mem::take(&mut self.notices) {
+            notices.retain(|notice| {
+                &*notice.kind != "Pod" || !all_pods && !self.objects.pods.contains_key(about)
+            });
+            notices.sort_by_key(|notice| notice.quote.time);
+            let (namespace, name) = about.split_once('/').unwrap_or(("", about));
+            let demand = match notices.last() {
+                None => None,
+                Some(last) if &*last.kind == "Pod" => Some(self.of_hearsay(&notices)),
+                Some(_) => self.of_controller(&notices, namespace, None),
+            };
+            let job = |demand| Job {
+                id: about.into(),
+                name: name.into(),
+                group: namespace.into(),
+                demand: Some(Box::new(demand)),
+                ..Job::default()
+            };
+            jobs.extend(demand.map(job));
+        }
+        jobs
+    }
+
+    pub(super) fn is_current(&self, notice: &Notice) -> bool {
+        self.view.once && notice.uid.is_empty()
+            || notice.quote.time.is_none_or(|last| self.view.now.duration_since(last) < quota::REPEATS_WITHIN)
+    }
+
+    /// A controller or queue that cannot create pods. Its events outlive the trouble by an hour.
+    pub(super) fn of_controller(
+        &self,
+        notices: &[&Notice],
+        namespace: &str,
+        last_created: Option<Timestamp>,
+    ) -> Option<Demand> {
+        // Times are whole seconds, and a controller creates pods until one is refused.
+        let still_so = |notice: &&&Notice| {
+            self.is_current(notice) && notice.quote.time.is_none_or(|last| Some(last) >= last_created)
+        };
+        let last = notices.iter().rfind(still_so)?;
+        let last = quota::brought_up_to_date(
+            last,
+            self.objects,
+            self.cluster.listed.contains(&Kind::ResourceQuota),
+        )?;
+        let mut demand = Demand {
+            since: notices
+                .iter()
+                .filter_map(|notice| notice.first)
+                .min()
+                .map(|first| first.max(last_created.unwrap_or(first))),
+            wanted: 1,
+            // Nothing orders those who wait for a quota, so any admission counts as the queue moving.
+            last_grant: self.admissions.get(namespace).copied().flatten(),
+            confirm: describe(&last.kind.to_lowercase(), &last.about),
+            ..Demand::default()
+        };
+        if !self.view.once && !quota::is_still_retried(demand.since, last.quote.time, self.view.now) {
+            return None;
+        }
+        told::apply(&[&last], self.view.once, &mut demand);
+        (!demand.blockers.is_empty()).then_some(demand)
+    }
+
+    /// A job whose pods all have nodes.
+    pub(super) fn of_running(&self, group: &Group) -> Option<Demand> {
+        let mut troubled: Vec<_> = group
+            .troubled
+            .iter()
+            .filter_map(|(key, pod)| Some((*key, *pod, &pod.trouble.as_ref()?.stage)))
+            .collect();
+        troubled.sort_by_key(|entry| entry.0);
+        let is_slow = |pod: &Pod| {
+            self.view.once
+                || pod.bound.or(pod.created).is_some_and(|at| self.view.now.duration_since(at) >= SLOW_START)
+        };
+        let late = troubled.iter().find_map(|(key, pod, stage)| match stage {
+            Stage::NotStarted(reason) if reason.is_some() || is_slow(pod) => Some((key, pod, reason)),
+            _ => None,
+        });
+        if let Some((key, pod, reason)) = late {
+            let reason = reason.as_ref().map(|reason| format!(": {reason}")).unwrap_or_default();
+            let summary = format!(
+                "It has a node, {}, so it does not lack resources. It has not started, or keeps failing{reason}.",
+                pod.node.as_deref()?
+            );
+            let blocker = Blocker::new(Cause::NotResources, Proven, summary).advise(
+                "Read the pod's events and logs: look at its image, its volumes and its init containers.",
+            );
+            return Some(Demand {
+                blockers: vec![blocker],
+                waiting: vec![(*key).clone()],
+                since: pod.bound,
+                ..Demand::default()
+            });
+        }
+        let (key, driver, _) =
+            troubled.first().filter(|(.., stage)| group.workers == 0 && matches!(stage, Stage::Running))?;
+        let blocker = quota::lone_driver(
+            self.objects,
+            &group.owner.namespace,
+            &driver.cost,
+            driver.bound,
+            self.view.now,
+        )?;
+        let last_grant = self.admissions.get(&*group.owner.namespace).copied().flatten();
+        Some(Demand {
+            blockers: vec![blocker],
+            started: driver.bound,
+            last_grant,
+            confirm: describe("pod", key),
+            ..Demand::default()
+        })
+    }
+
+    /// A pod that is known only from what was said of it.
+    fn of_hearsay(&self, notices: &[&Notice]) -> Demand {
+        let since = notices.iter().filter_map(|notice| notice.first).min();
+        let about = notices.first().map(|notice| notice.about.clone()).filter(|about| !about.is_empty());
+        let confirm = about.as_ref().and_then(|pod| describe("pod", pod));
+        // The log does not show who is ahead of whom, so any binding counts as the queue moving.
+        let mut demand = Demand {
+            since,
+            waiting: Vec::from_iter(about),
+            confirm,
+            last_grant: self.cluster.last_binding,
+            ..Demand::default()
+        };
+        if let Some((notice, refusal)) = notices.iter().rev().find_map(|notice| match &notice.told {
+            Some(Told::Refused(refusal)) => Some((notice, refusal)),
+            _ => None,
+        }) {
+            let waited = since.zip(notice.quote.time).map(|(first, last)| last.duration_since(first));
+            demand.blockers.extend(told::refused(refusal, None, waited));
+            demand.evidence.push(notice.quote.clone());
+        }
+        told::apply(notices, self.view.once, &mut demand);
+        if !self.view.once {
+            demand.doubt = Some(
+                "The log does not show whether the pod has since been deleted, or a node is on its way."
+                    .into(),
+            );
+            if demand.blockers.is_empty() {
+                demand.blockers.push(Blocker::new(Cause::Unknown, Likely, "The scheduler cannot place it."));
+            }
+            demand.blockers.iter_mut().for_each(|blocker| blocker.origin = SourceKind::Log);
+        }
+        demand
+    }
+}
