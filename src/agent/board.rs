@@ -1,7 +1,7 @@
 //! The agent's one report, put together from each system's latest diagnosis.
 
 use std::collections::BTreeMap;
-use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
@@ -23,6 +23,8 @@ pub struct Board {
     pub config_is_current: AtomicBool,
     gauges: Mutex<Arc<[Sample]>>,
     overflows: Mutex<BTreeMap<Name, f64>>,
+    /// Present if alerts are sent directly.
+    unsent_alerts: Option<Arc<AtomicU64>>,
 }
 
 fn is_fresh(judged: &Judged) -> bool {
@@ -30,13 +32,14 @@ fn is_fresh(judged: &Judged) -> bool {
 }
 
 impl Board {
-    pub fn new(desks: Vec<Arc<Desk>>) -> Self {
+    pub fn new(desks: Vec<Arc<Desk>>, unsent_alerts: Option<Arc<AtomicU64>>) -> Self {
         let board = Self {
             desks,
             reports: watch::Sender::default(),
             config_is_current: AtomicBool::new(true),
             gauges: Mutex::default(),
             overflows: Mutex::default(),
+            unsent_alerts,
         };
         board.publish();
         board
@@ -69,7 +72,15 @@ impl Board {
         parts.extend(self.desks.iter().flat_map(|desk| desk.live_samples()));
         let reloaded =
             RELOAD_SUCCESSFUL.sample::<Name>([], self.config_is_current.load(Ordering::Relaxed).into());
-        metrics::encode(parts.iter().flat_map(|part| part.iter()).chain([&reloaded]), process_metrics())
+        let unsent = self.unsent_alerts.as_ref().map(|unsent| unsent.load(Ordering::Relaxed) as f64);
+        parts.push(
+            unsent
+                .map(|unsent| OVERFLOW.sample(["direct_alerts"], unsent))
+                .into_iter()
+                .chain([reloaded])
+                .collect(),
+        );
+        metrics::encode(parts.iter().flat_map(|part| part.iter()), process_metrics())
     }
 
     fn publish(&self) {
@@ -135,7 +146,7 @@ mod tests {
                 SystemReport::new(&Snapshot::new(System::Yarn, Sight::Full), vec![], desk.sources().0, true);
             let gauges = vec![HEADROOM.sample(["yarn", "default", "cpu", "cores"], 1.0)];
             desk.set_judged(Judged { report, gauges, complete: true, good_until });
-            let board = Board::new(vec![desk.clone()]);
+            let board = Board::new(vec![desk.clone()], None);
             let verdict = board.reports.borrow().verdict;
             (verdict, board.is_healthy(), board.exposition().contains("schedwatch_headroom{"))
         };

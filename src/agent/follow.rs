@@ -66,7 +66,10 @@ impl<C: Cluster> Follower<C> {
                     (false, false) => Era::Past,
                     (false, true) => Era::Live(Timestamp::now()),
                 };
-                lock(&self.cluster).read_log(bytes, &mut self.log);
+                // Caught here, or the tailer would offer the same block for ever.
+                let read =
+                    catch_unwind(AssertUnwindSafe(|| lock(&self.cluster).read_log(bytes, &mut self.log)));
+                self.log.malformed += u64::from(read.is_err());
                 blocks += 1;
             }
             Event::LineTooLong => too_long += 1,

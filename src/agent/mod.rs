@@ -6,6 +6,8 @@ mod follow;
 mod reload;
 mod routes;
 mod system;
+#[cfg(test)]
+mod tests;
 
 use std::net::SocketAddr;
 use std::path::PathBuf;
@@ -59,21 +61,24 @@ impl Agent {
         let listener =
             TcpListener::bind(config.listen).await.with_context(|| format!("`listen`: {}", config.listen))?;
         let address = listener.local_addr()?;
-        if !address.ip().is_loopback() && !web.authenticates() {
+        if is_exposed(address, &web) {
             tracing::warn!(%address, "listening beyond loopback without authentication: anyone who can connect sees every job's name; set `web_config_file`");
         }
 
         let config = watch::Sender::new(Arc::new(config));
         let mut starter = Starter { config: config.subscribe(), changed: Arc::default(), desks: Vec::new() };
         sources::visit(&config.borrow().clone(), &mut starter)?;
-        let board = Arc::new(Board::new(starter.desks));
+        let board =
+            Arc::new(Board::new(starter.desks, sender.as_ref().map(|sender| sender.overflow.clone())));
         let reports = board.reports.subscribe();
 
         let mut tasks = JoinSet::new();
+        // Whoever waits for the next line may signal, or change the file, as soon as it is there.
+        let reloading = reload::watch(file, signal(SignalKind::hangup())?, config, board.clone());
         tracing::info!("listening on {}://{address}", web.scheme());
         tasks.spawn(serve(listener, routes::router(board.clone()), web));
-        tasks.spawn(board.clone().keep_current(starter.changed));
-        tasks.spawn(reload::run(file, signal(SignalKind::hangup())?, config, board));
+        tasks.spawn(board.keep_current(starter.changed));
+        tasks.spawn(reloading);
         if let Some(sender) = sender {
             tasks.spawn(sender.run(reports.clone()));
         }
@@ -87,6 +92,10 @@ impl Agent {
             _ => anyhow::anyhow!("a task of the agent stopped"),
         }
     }
+}
+
+fn is_exposed(address: SocketAddr, web: &WebConfig) -> bool {
+    !address.ip().to_canonical().is_loopback() && !web.authenticates()
 }
 
 pub fn direct_alerts(config: &Config) -> Result<Option<Sender>> {

@@ -16,8 +16,20 @@ use crate::config::Config;
 /// Polling also sees a ConfigMap's swapped symlink, which file events on the path would miss.
 const POLL: Duration = Duration::from_secs(1);
 
-pub async fn run(
+/// Any change after this call is noticed, however late the future first runs.
+pub fn watch(
     file: Option<ConfigFile>,
+    hangups: Signal,
+    config: watch::Sender<Arc<Config>>,
+    board: Arc<Board>,
+) -> impl Future<Output = ()> {
+    let loaded = file.as_ref().and_then(|file| version(&file.path));
+    run(file, loaded, hangups, config, board)
+}
+
+async fn run(
+    file: Option<ConfigFile>,
+    mut loaded: Option<(SystemTime, u64)>,
     mut hangups: Signal,
     config: watch::Sender<Arc<Config>>,
     board: Arc<Board>,
@@ -28,7 +40,6 @@ pub async fn run(
         }
         return;
     };
-    let mut loaded = version(&file.path);
     let mut seen = loaded;
     loop {
         let signalled = timeout(POLL, hangups.recv()).await.is_ok();

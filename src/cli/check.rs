@@ -76,11 +76,10 @@ impl Checks {
             self.log::<A::Cluster>(path);
         }
         let Some(mut api) = sources.api else {
-            return log
-                .then(|| {
-                    self.add(Grade::Note, &subject, "none is given, so the verdict can never be `clear`")
-                })
-                .unwrap_or_default();
+            if log {
+                self.add(Grade::Note, &subject, "none is given, so the verdict can never be `clear`");
+            }
+            return;
         };
         let contact = match api.poll(&cluster).await {
             Ok(contact) => contact,

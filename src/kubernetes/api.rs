@@ -13,7 +13,7 @@ use super::Kubernetes;
 use super::connection::{Connection, Credentials, Reply};
 use super::objects::{Kind, Object};
 use super::state::Objects;
-use crate::cluster::{Api, ApiError, Contact, json_problem, lock};
+use crate::cluster::{Api, ApiError, Contact, lock};
 use crate::model::words;
 
 /// The server ends each watch after this long, which is how a dead connection shows.
@@ -57,7 +57,8 @@ struct Reader {
 #[derive(Deserialize)]
 struct Page<'a> {
     metadata: Position,
-    #[serde(borrow)]
+    /// Some servers write none as `null`. Without the field it is no list, and must not pass for an empty one.
+    #[serde(borrow, deserialize_with = "Option::deserialize")]
     items: Option<Vec<&'a RawValue>>,
 }
 
@@ -228,8 +229,7 @@ impl Reader {
             let mut reply = self.get(&query[..if token.is_empty() { 1 } else { 2 }], None).await?;
             body.clear();
             while reply.read_more(&mut body).await? {}
-            let page: Page =
-                serde_json::from_slice(&body).map_err(|error| reply.problem(json_problem(&error)))?;
+            let page: Page = reply.decode(&body)?;
             for item in page.items.unwrap_or_default() {
                 self.apply(item, false, Some(&mut listed))?;
             }
@@ -262,8 +262,7 @@ impl Reader {
         while reply.read_more(&mut pending).await? {
             let whole = memchr::memrchr(b'\n', &pending[searched..]).map_or(0, |end| searched + end + 1);
             for line in pending[..whole].split(|byte| *byte == b'\n').filter(|line| !line.is_empty()) {
-                let change: Change =
-                    serde_json::from_slice(line).map_err(|error| reply.problem(json_problem(&error)))?;
+                let change: Change = reply.decode(line)?;
                 let stub = || serde_json::from_str::<Stub>(change.object.get()).unwrap_or_default();
                 *position = match change.r#type {
                     "ERROR" => {

@@ -2,6 +2,7 @@
 //!
 //! Its errors can quote a kubeconfig or a credential plugin's output, so they are never passed on whole.
 
+use std::io::{IsTerminal, stderr, stdin};
 use std::path::Path;
 use std::time::Duration;
 
@@ -9,10 +10,11 @@ use anyhow::{Context, anyhow};
 use futures_util::FutureExt;
 use http_body_util::BodyExt;
 use kube::client::{AuthError, Body};
-use kube::config::{KubeConfigOptions, Kubeconfig, KubeconfigError};
+use kube::config::{ExecInteractiveMode, KubeConfigOptions, Kubeconfig, KubeconfigError};
+use serde::Deserialize;
 use tokio::time::{Instant, timeout_at};
 
-use crate::cluster::ApiError;
+use crate::cluster::{ApiError, json_problem};
 use crate::http::HttpError;
 
 const REQUEST_TIMEOUT: Duration = Duration::from_secs(30);
@@ -48,6 +50,12 @@ impl Credentials {
             loading.context("the kubeconfig could not be loaded at once")?.map_err(kubeconfig_error)?
         };
         (config.proxy_url, config.default_retry) = (None, false);
+        // An interactive plugin shares our stderr. That suits a person at a terminal, and not a log.
+        if let Some(plugin) = &mut config.auth_info.exec
+            && !(stdin().is_terminal() && stderr().is_terminal())
+        {
+            plugin.interactive_mode = Some(ExecInteractiveMode::Never);
+        }
         config.headers.push((
             http::header::USER_AGENT,
             http::HeaderValue::from_static(concat!("schedwatch/", env!("CARGO_PKG_VERSION"))),
@@ -138,6 +146,15 @@ impl Reply {
             return Err(ApiError::PastLimit { limit: "reply_bytes", message });
         }
         Ok(true)
+    }
+
+    pub fn decode<'a, T: Deserialize<'a>>(&self, json: &'a [u8]) -> Result<T, ApiError> {
+        serde_json::from_slice(json).map_err(|error| {
+            self.problem(match json.trim_ascii_start().first() {
+                Some(b'<') => "is HTML, not JSON: is a proxy or login page in the way?".into(),
+                _ => json_problem(&error),
+            })
+        })
     }
 
     pub fn problem(&self, problem: String) -> ApiError {

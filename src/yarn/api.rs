@@ -16,13 +16,15 @@ pub struct ResourceManagers {
     user: Option<String>,
     /// The last to be active, which is asked first.
     active: usize,
-    /// Its start time and its settings, which are read once for each start.
-    incarnation: Option<(Option<i64>, Conf)>,
+    /// Its start time, once it has answered.
+    incarnation: Option<Option<i64>>,
+    /// Its settings, which are read once for each start.
+    conf: Option<Conf>,
 }
 
 impl ResourceManagers {
     pub fn new(client: Client, urls: Vec<Url>, user: Option<String>) -> Self {
-        Self { client, urls, user, active: 0, incarnation: None }
+        Self { client, urls, user, active: 0, incarnation: None, conf: None }
     }
 
     fn url(&self, server: usize, path: &str, query: &[(&str, &str)]) -> Url {
@@ -44,7 +46,14 @@ impl ResourceManagers {
     ) -> Result<(), ApiError> {
         let root = if self.is_knox(server) { "v1/cluster" } else { "ws/v1/cluster" };
         let url = self.url(server, &format!("{root}/{path}"), query);
-        if into.merge(get_json(&self.client, &url).await?) {
+        into.merge(get_json(&self.client, &url).await?);
+        let answered = match path {
+            "info" => into.info.is_some(),
+            "apps" => into.all_apps,
+            "nodes" => into.nodes.is_some(),
+            _ => into.scheduler.is_some(),
+        };
+        if answered {
             return Ok(());
         }
         Err(ApiError::Reply {
@@ -54,17 +63,19 @@ impl ResourceManagers {
     }
 
     /// `/jmx` and `/conf` are often closed to ordinary users, and the diagnosis can do without them.
-    async fn servlet(&self, path: &str, query: (&str, &str), into: &mut Answers) -> Result<(), ApiError> {
+    /// False after an error that may pass.
+    async fn servlet(&self, path: &str, query: (&str, &str), into: &mut Answers) -> Result<bool, ApiError> {
         if self.is_knox(self.active) {
-            return Ok(());
+            return Ok(true);
         }
         match get_json(&self.client, &self.url(self.active, path, &[query])).await {
             Ok(answer) => drop(into.merge(answer)),
             Err(ApiError::Reply { .. }) => {}
+            Err(error) if error.status().is_some_and(|status| status >= 500) => return Ok(false),
             Err(error) if error.status().is_some_and(|status| status != 429) => {}
             Err(error) => return Err(error),
         }
-        Ok(())
+        Ok(true)
     }
 
     /// `/info` is the one answer that a standby does not redirect.
@@ -85,7 +96,9 @@ impl ResourceManagers {
         let (active, mut answers) = self.find_active().await?;
         let info = answers.info.clone().unwrap_or_default();
         let moved = std::mem::replace(&mut self.active, active) != active;
-        if self.incarnation.take_if(|known| moved || known.0 != info.started_on.whole()).is_some() {
+        let started = info.started_on.whole();
+        if self.incarnation.replace(started).is_some_and(|known| moved || known != started) {
+            self.conf = None;
             lock(cluster).fail_over(Timestamp::now());
         }
         self.rest(active, "apps", &[("states", "ACCEPTED,RUNNING")], &mut answers).await?;
@@ -93,13 +106,14 @@ impl ResourceManagers {
         self.rest(active, "scheduler", &[], &mut answers).await?;
         self.servlet("jmx", ("qry", "Hadoop:service=ResourceManager,name=QueueMetrics,*"), &mut answers)
             .await?;
-        if let Some((_, conf)) = &self.incarnation {
+        if let Some(conf) = &self.conf {
             answers.conf = conf.clone();
         } else {
+            let mut settled = true;
             for key in [MINIMUM_KEY, INCREMENT_KEY, CALCULATOR_KEY] {
-                self.servlet("conf", ("name", key), &mut answers).await?;
+                settled &= self.servlet("conf", ("name", key), &mut answers).await?;
             }
-            self.incarnation = Some((info.started_on.whole(), answers.conf.clone()));
+            self.conf = settled.then(|| answers.conf.clone());
         }
         lock(cluster).take_answers(answers, Timestamp::now());
         let version = Some(info.resource_manager_version.to_string());

@@ -12,6 +12,7 @@ mod tests;
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::Duration;
 
 use jiff::Timestamp;
@@ -49,11 +50,18 @@ pub struct Sender {
     settings: Arc<Settings>,
     client: Client,
     resend: Duration,
+    /// Alerts left out because there were too many. Every peer misses the same ones, so they count once.
+    pub overflow: Arc<AtomicU64>,
 }
 
 impl Sender {
     pub fn new(settings: Settings) -> Result<Self, SettingsError> {
-        Ok(Self { client: Client::new(&settings.client)?, settings: Arc::new(settings), resend: RESEND })
+        Ok(Self {
+            client: Client::new(&settings.client)?,
+            settings: Arc::new(settings),
+            resend: RESEND,
+            overflow: Arc::default(),
+        })
     }
 
     /// Runs until the channel closes or the future is dropped. Stopping resolves nothing.
@@ -72,6 +80,7 @@ impl Sender {
                 Ok(Ok(())) => {
                     let report = Arc::clone(&reports.borrow_and_update());
                     let changed = outbox.observe(&report, Timestamp::now());
+                    self.overflow.fetch_max(outbox.overflow, Ordering::Relaxed);
                     let urgent = changed && backoff.is_none();
                     if !urgent && Instant::now() < due {
                         continue;

@@ -27,6 +27,8 @@ pub(super) struct Outbox {
     entries: BTreeMap<Labels, Entry>,
     down_since: BTreeMap<(System, SourceKind), Timestamp>,
     first_and_last_report: Option<(Timestamp, Timestamp)>,
+    /// Alerts that there was no room for, added up over all reports.
+    pub overflow: u64,
 }
 
 struct Entry {
@@ -48,7 +50,13 @@ pub(super) struct Posted {
 
 impl Outbox {
     pub fn new(settings: Arc<Settings>) -> Self {
-        Self { settings, entries: BTreeMap::new(), down_since: BTreeMap::new(), first_and_last_report: None }
+        Self {
+            settings,
+            entries: BTreeMap::new(),
+            down_since: BTreeMap::new(),
+            first_and_last_report: None,
+            overflow: 0,
+        }
     }
 
     /// Returns whether an alert began or resolved.
@@ -71,6 +79,8 @@ impl Outbox {
             if self.entries.len() < MAX_ALERTS || system.is_none() {
                 self.entries.insert(labels, Entry { alert, system, started: now, resolved: None });
                 changed = true;
+            } else {
+                self.overflow += 1;
             }
         }
         changed

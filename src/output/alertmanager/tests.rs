@@ -111,6 +111,7 @@ fn at_the_limit_resolutions_give_way_to_new_alerts() {
     outbox.observe(&many("a"), minute(0));
     outbox.observe(&many("b"), minute(1));
     assert_eq!(spans(&mut outbox, STALL, minute(1)), [(minute(1), minute(1) + LEASE); MAX_ALERTS]);
+    assert_eq!(outbox.overflow, 9 + 9);
 }
 
 type Request = (HeaderMap, Vec<Value>);
