@@ -1,0 +1,17 @@
+//! The real binary, against scripted masters on loopback.
+
+#![cfg(test)]
+
+mod check;
+mod counters;
+mod demo;
+mod faults;
+mod golden;
+mod harness;
+mod kubernetes;
+mod lifecycle;
+mod limits;
+mod logs;
+mod masters;
+mod memory;
+mod secrets;
