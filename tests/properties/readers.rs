@@ -1,0 +1,171 @@
+//! Takes any bytes through each parser, and on to every output. The fuzz target shares this file.
+//!
+//! Each function panics if the product does, or if its output is unfit to show.
+
+use std::sync::LazyLock;
+
+use jiff::{SignedDuration, Timestamp};
+use regex::Regex;
+use schedwatch::cluster::{Cluster, View};
+use schedwatch::config::Config;
+use schedwatch::diagnose::policy::Policy;
+use schedwatch::diagnose::{Clocks, SystemReport, Visibility, assemble, diagnose, track};
+use schedwatch::kubernetes::objects::Kind;
+use schedwatch::kubernetes::{self, Kubernetes, messages};
+use schedwatch::logline::Log;
+use schedwatch::mesos::{self, Mesos};
+use schedwatch::model::{Report, Resource, Sample, quantity};
+use schedwatch::output::{metrics, text};
+use schedwatch::yarn::{self, Yarn};
+use serde_json::{Value, from_slice};
+
+/// Shortly after the fixtures were recorded.
+const NOW: Timestamp = Timestamp::constant(1_798_221_600, 0);
+const KUBERNETES: kubernetes::Settings = kubernetes::Settings { pool_label: None };
+const MESOS: mesos::Settings = mesos::Settings { services: None, needs: Vec::new() };
+
+/// Each returns the counters, and the numbers of lines read and malformed.
+pub fn mesos_log(blocks: &[&[u8]]) -> String {
+    log::<Mesos>(blocks, &MESOS)
+}
+
+pub fn yarn_log(blocks: &[&[u8]]) -> String {
+    log::<Yarn>(blocks, &())
+}
+
+pub fn kubernetes_log(blocks: &[&[u8]]) -> String {
+    log::<Kubernetes>(blocks, &KUBERNETES)
+}
+
+/// Each takes one JSON document to a line, and skips those that do not decode. Here the metrics come first.
+pub fn mesos_answers(documents: &[u8]) -> Report {
+    let mut cluster = Mesos::default();
+    // A second poll is what the first is compared with.
+    for _ in 0..2 {
+        let metrics = lines(documents).next().and_then(|line| from_slice(line).ok());
+        let mut answers = mesos::answers::Answers { metrics, ..Default::default() };
+        let states = lines(documents).skip(1).filter_map(|line| from_slice(line).ok());
+        states.for_each(|state| answers.state.merge(state));
+        cluster.take_answers(answers, NOW);
+    }
+    judge(&mut cluster, &MESOS, true)
+}
+
+pub fn yarn_answers(documents: &[u8]) -> Report {
+    let mut cluster = Yarn::default();
+    for _ in 0..2 {
+        let mut answers = yarn::answers::Answers::default();
+        for answer in lines(documents).filter_map(|line| from_slice(line).ok()) {
+            answers.merge(answer);
+        }
+        cluster.take_answers(answers, NOW);
+    }
+    judge(&mut cluster, &(), true)
+}
+
+pub fn kubernetes_objects(documents: &[u8]) -> Report {
+    let mut cluster = Kubernetes::default();
+    cluster.listed.extend([Kind::Node, Kind::Pod, Kind::Event, Kind::ResourceQuota]);
+    for line in lines(documents) {
+        let kind = match from_slice::<Value>(line).unwrap_or_default()["kind"].as_str() {
+            Some("Node") => Kind::Node,
+            Some("Event") => Kind::Event,
+            Some("ResourceQuota") => Kind::ResourceQuota,
+            _ => Kind::Pod,
+        };
+        if let Ok(object) = from_slice(line) {
+            cluster.put(kind, &object, None, NOW).unwrap();
+        }
+    }
+    judge(&mut cluster, &KUBERNETES, true)
+}
+
+pub fn scheduler_message(bytes: &[u8]) {
+    let text = String::from_utf8_lossy(bytes);
+    if let Some((at, _)) = messages::find(&text) {
+        assert!(text.is_char_boundary(at));
+    }
+    if let Some(messages::Told::Refused(refusal)) = messages::read(&text) {
+        let label = refusal.deciding().map_or("other", |entry| entry.0.label());
+        assert!(label.bytes().all(|byte| byte.is_ascii_lowercase() || byte == b'_'), "{label}");
+    }
+    let diagnostics = yarn::diagnostics::Diagnostics(&text);
+    let sizes = (diagnostics.master_size(), diagnostics.am_limit(), diagnostics.queue_maximum());
+    std::hint::black_box((diagnostics.reason(), diagnostics.abridged(), sizes));
+}
+
+/// What is printed for people to type must mean the same when it is read back.
+pub fn quantity(bytes: &[u8]) {
+    for resource in [Resource::Cpu, Resource::Memory] {
+        if let Some(amount) = quantity::parse(&resource, &String::from_utf8_lossy(bytes)) {
+            assert!(amount >= 0, "{amount}");
+            assert_eq!(quantity::parse(&resource, &quantity::format(&resource, amount)), Some(amount));
+        }
+    }
+}
+
+/// A config that is accepted must also be usable.
+pub fn config(bytes: &[u8]) -> bool {
+    let Ok(config) = Config::parse(&String::from_utf8_lossy(bytes)) else { return false };
+    let mut cluster = Mesos::default();
+    let mut log = Log::saved("log".into(), NOW);
+    cluster.read_log(include_bytes!("../fixtures/agent/mesos/master.log"), &mut log);
+    let settings =
+        mesos::Settings { services: config.mesos.services.clone(), needs: config.mesos.needs.clone() };
+    judge_by(&mut cluster, &settings, false, &config.policy());
+    true
+}
+
+pub fn explain(bytes: &[u8]) -> Option<Report> {
+    let runtime = tokio::runtime::Builder::new_current_thread().build().unwrap();
+    let explanation = runtime.block_on(schedwatch::explain::explain_bytes("input", bytes)).ok()?;
+    show(&explanation.report, &explanation.samples);
+    Some(explanation.report)
+}
+
+fn lines(bytes: &[u8]) -> impl Iterator<Item = &[u8]> {
+    bytes.split(|byte| *byte == b'\n')
+}
+
+fn log<C: Cluster>(blocks: &[&[u8]], settings: &C::Settings) -> String {
+    let (mut cluster, mut log) = (C::default(), Log::saved("log".into(), NOW));
+    blocks.iter().for_each(|block| cluster.read_log(block, &mut log));
+    judge(&mut cluster, settings, false);
+    format!(
+        "{}{} lines, {} malformed",
+        metrics::encode(&cluster.counters(), vec![]),
+        log.lines,
+        log.malformed
+    )
+}
+
+fn judge<C: Cluster>(cluster: &mut C, settings: &C::Settings, api: bool) -> Report {
+    judge_by(cluster, settings, api, &Policy::default())
+}
+
+/// Twice, and far enough apart for the usual budgets to run out.
+fn judge_by<C: Cluster>(cluster: &mut C, settings: &C::Settings, api: bool, policy: &Policy) -> Report {
+    let mut clocks = Clocks::default();
+    let [_, report] = [NOW, NOW + SignedDuration::from_mins(20)].map(|now| {
+        let snapshot = cluster.snapshot(settings, &View { now, api, log: !api, once: false });
+        let blocked = diagnose(&snapshot, policy, now);
+        clocks = track(std::mem::take(&mut clocks), blocked, &Visibility::default(), policy, now);
+        let findings = clocks.findings().cloned().collect();
+        let report = assemble([SystemReport::new(&snapshot, findings, vec![], true)], Some(now));
+        show(&report, &[metrics::of_snapshot(&snapshot, true), cluster.counters()].concat());
+        report
+    });
+    report
+}
+
+fn show(report: &Report, samples: &[Sample]) {
+    static COLOUR: LazyLock<Regex> = LazyLock::new(|| Regex::new("\x1b\\[[0-9;]*m").unwrap());
+    let outputs = [
+        COLOUR.replace_all(&text::render(report), "").into_owned(),
+        text::json_for_terminal(&serde_json::to_string_pretty(report).unwrap()),
+        metrics::encode(samples.iter().chain(&metrics::of_report(report)), vec![]),
+    ];
+    for line in outputs.iter().flat_map(|output| output.split('\n')) {
+        assert!(!line.contains(char::is_control), "a control character in {line:?}");
+    }
+}
