@@ -133,8 +133,9 @@ impl Reply {
             Ok(Some(Err(error))) => {
                 return Err(ApiError::Interrupted(failure(&self.url, &error).to_string()));
             }
+            // Not an interruption: a watch that resumed would look healthy until it timed out again.
             Err(_) => {
-                return Err(ApiError::Interrupted(format!(
+                return Err(ApiError::Other(format!(
                     "{} gave no complete reply within {:?}",
                     self.url, self.allowed
                 )));

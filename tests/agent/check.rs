@@ -66,6 +66,14 @@ fn each_failure_of_a_master_has_its_advice() {
 }
 
 #[test]
+fn the_advice_is_the_same_when_several_masters_fail_alike() {
+    let master = Master::stuck_yarn();
+    master.server.fail(Fault::Status(401));
+    let config = json!({"yarn": {"urls": [master.server.url, master.server.url]}});
+    says(&config, 1, &[&["FAIL", "Give credentials"]]);
+}
+
+#[test]
 fn hidden_jobs_fail() {
     let master = Master::yarn("acl-hidden");
     says(&master.config(), 1, &[&["FAIL", "yarn api", "missing"]]);

@@ -115,7 +115,7 @@ macro_rules! faults_of_any_master {
     };
 }
 
-/// Kubernetes' limits are fixed, and too generous to reach in a quick test.
+/// Mesos and YARN only: the limits for Kubernetes are fixed, and take long to reach.
 macro_rules! faults_past_a_limit {
     () => {
         #[test]
@@ -177,4 +177,10 @@ mod kubernetes {
     }
 
     faults_of_any_master!();
+
+    #[test]
+    #[ignore = "slow"]
+    fn an_endless_body() {
+        assert!(fails(LATE, Fault::Endless, "larger than 128 MiB").overflow("reply_bytes") > Some(0.0));
+    }
 }

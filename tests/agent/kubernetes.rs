@@ -1,5 +1,7 @@
 //! Lists, watches and credentials.
 
+use std::time::Duration;
+
 use serde_json::json;
 
 use crate::harness::{Agent, ApiServer, DRIVER, Fault, File, Seen, pending_pod};
@@ -40,6 +42,19 @@ fn a_watch_that_is_gone_is_replaced_by_a_list() {
     let seen = agent.wait_until(|seen| seen.verdict() == "clear");
     assert!(seen.of_source("errors_total", "api") > 0.0);
     assert_eq!(api.pod_lists().len(), 2);
+}
+
+#[test]
+#[ignore = "slow"]
+fn a_watch_that_never_ends_is_not_trusted_again_without_a_list() {
+    let api = ApiServer::stuck();
+    let agent = watching(&api);
+    api.server.fail_at("/pods", Fault::Trickle);
+    // Until it is overdue it looks like a quiet cluster, and that takes most of the harness's patience.
+    std::thread::sleep(Duration::from_secs(30));
+    let seen =
+        agent.wait_until(|seen| api.pod_lists().len() == 2 && seen.is_down("api", "no complete reply"));
+    assert_eq!((&seen.findings()[0]["stale"], seen.has_capacity()), (&json!(true), false));
 }
 
 #[test]

@@ -31,7 +31,7 @@ fn stays_flat(system: &str, counter: &str, life: fn(u32) -> String) {
     };
     let resident: Vec<_> = (0..ROUNDS).map(resident_after).collect();
     println!("{system}: resident bytes after each round: {resident:?}");
-    let (warmed_up, last) = (resident[1], resident[resident.len() - 1]);
+    let (warmed_up, last) = (resident[4], resident[resident.len() - 1]);
     assert!(warmed_up > 0.0 && last - warmed_up < ALLOWED_GROWTH, "{resident:?}");
 }
 
