@@ -103,9 +103,18 @@ impl Shape {
     fn trims(&self, resource: &Resource, target: i64) -> Option<Vec<(usize, i64)>> {
         let mut amounts: Vec<_> = self.parts.iter().map(|part| part.requests.get(resource)).collect();
         let lasting = || (0..self.parts.len()).filter(|at| self.parts[*at].stage != Stage::Init);
-        let excess = lasting().fold(-target, |sum, at| sum.saturating_add(amounts[at]));
+        let total = lasting().fold(0i64, |sum, at| sum.saturating_add(amounts[at]));
+        let excess = total.saturating_sub(target).max(0);
         let largest = lasting().max_by_key(|at| amounts[*at])?;
-        amounts[largest] -= excess.max(0);
+        if excess == 0 || excess < amounts[largest] {
+            amounts[largest] -= excess;
+        } else {
+            // No one container can give up enough, so each gives up its share.
+            for at in lasting() {
+                let share = (i128::from(amounts[at]) * i128::from(target) / i128::from(total)) as i64;
+                amounts[at] = if resource.is_bytes() && share > MIB { share - share % MIB } else { share };
+            }
+        }
         let mut sidecars = 0i64;
         for (part, amount) in self.parts.iter().zip(&mut amounts) {
             match part.stage {
@@ -274,7 +283,11 @@ mod tests {
             shape.lower(&Cpu, 600).unwrap(),
             "initContainers[setup].resources.requests.cpu=400m containers[main].resources.requests.cpu=400m"
         );
-        assert_eq!(shape.lower(&Cpu, 200), None);
+        assert_eq!(
+            shape.lower(&Cpu, 70).unwrap(),
+            "initContainers[proxy].resources.requests.cpu=20m initContainers[setup].resources.requests.cpu=50m \
+             containers[main].resources.requests.cpu=50m"
+        );
     }
 
     #[test]
