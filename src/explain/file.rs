@@ -70,8 +70,8 @@ fn read_lines(mut buffer: Vec<u8>, mut input: impl Read, gathered: &mut Gathered
     while !buffer.is_empty() {
         let at_end = !matches!(outcome, Ok(1..)) && lines > 0;
         // Not inside a block of `kubectl describe`, if that can be helped.
-        let between_blocks = || memchr::memmem::rfind(&buffer, b"\nName:").filter(|_| master.is_none());
-        let cut = between_blocks().or_else(|| memchr::memrchr(b'\n', &buffer)).filter(|_| !at_end);
+        let between_blocks = if master.is_none() { memchr::memmem::rfind(&buffer, b"\nName:") } else { None };
+        let cut = between_blocks.or_else(|| memchr::memrchr(b'\n', &buffer)).filter(|_| !at_end);
         let whole = &buffer[..cut.map_or(buffer.len(), |at| at + 1)];
         if cut.is_none() && !at_end {
             gathered.damaged(format!("{} has a line too long to be read whole.", gathered.source));

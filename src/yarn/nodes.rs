@@ -68,6 +68,7 @@ pub fn partition(node: &answers::Node) -> Name {
 pub fn node(listed: &answers::Node) -> Node {
     let (held, mut allocatable) = (listed.used(), listed.available());
     allocatable += &held;
+    let allocatable = allocatable.iter().filter(|entry| entry.1 > 0).collect();
     let problem = match (&*listed.state, listed.health_report.trim()) {
         ("RUNNING", _) => None,
         (state, "") => Some(state.into()),

@@ -21,6 +21,11 @@ use auth::Auth;
 pub use error::{HttpError, redact};
 pub use settings::ClientSettings;
 
+/// A buffer of the second size is mapped by itself, so it is never copied to grow, costs only the pages
+/// that are written, and goes back to the system when it is freed. Smaller ones would stay in the heap.
+const LARGE_REPLY_BYTES: usize = 256 << 10;
+const MAPPED_BYTES: usize = 64 << 20;
+
 /// An HTTP client. It follows no redirect and uses no proxy. Clones share connections.
 #[derive(Clone, Debug)]
 pub struct Client {
@@ -97,6 +102,9 @@ impl Client {
         while let Some(chunk) = reply.chunk().await.map_err(|error| HttpError::transport(url, error))? {
             if (body.len() + chunk.len()) as u64 > self.max_reply_bytes {
                 return Err(too_large());
+            }
+            if body.len() > LARGE_REPLY_BYTES {
+                body.reserve(MAPPED_BYTES.saturating_sub(body.len()));
             }
             body.extend_from_slice(&chunk);
         }

@@ -56,11 +56,12 @@ impl Demands<'_> {
         if self.snapshot.sight != Sight::Full {
             return told::refused(&refusal, Some(ask), waited);
         }
-        let has_room = self.has_room(ask);
+
         let is_short = refusal.reasons.iter().any(|entry| matches!(entry.0, Reason::Insufficient(_)));
         refusal.reasons.retain(|entry| unmodelled(&entry.0));
         let whole_pod = refusal.reasons.iter().any(|entry| entry.1.is_none() || entry.1 == refusal.nodes);
-        let blocker = told::refused(&refusal, Some(ask), waited).filter(|_| has_room || whole_pod)?;
+        let blocker =
+            told::refused(&refusal, Some(ask), waited).filter(|_| whole_pod || self.has_room(ask))?;
         if whole_pod || !is_short {
             return Some(blocker);
         }
