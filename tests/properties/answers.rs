@@ -67,6 +67,15 @@ fn undamaged_answers_reach_the_diagnosis() {
     }
 }
 
+#[test]
+fn a_node_overdrawn_by_more_than_it_uses_has_no_negative_size() {
+    let node = r#"{"id": "n", "state": "RUNNING", "availMemoryMB": 1024, "availableVirtualCores": -9}"#;
+    let documents = format!("{{\"apps\": null}}\n{{\"nodes\": {{\"node\": [{node}]}}}}");
+    let report = readers::yarn_answers(documents.as_bytes());
+    assert_eq!(report.nodes.len(), 1);
+    assert_sane(&report);
+}
+
 proptest! {
     #![proptest_config(seeded(256))]
 
