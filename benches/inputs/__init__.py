@@ -1,0 +1,1 @@
+"""Generated logs and API replies, multiplied from what the real systems write."""
