@@ -14,6 +14,8 @@ from usage import Usage, run_measured, usage_so_far
 
 PEERS = Path(__file__).resolve().parent.parent / "peers"
 MEGABYTES = (100, 1000)
+# In a shorter log no job gets as far as every kind of event.
+LEAST_MEGABYTES = 10
 MESOS_LITERALS = ("Sending offers", "Processing DECLINE", "Processing ACCEPT", "Launching task")
 YARN_LITERALS = (" to ALLOCATED", "ACQUIRED to RELEASED")
 
@@ -33,7 +35,7 @@ def _compare(
     log = trial.directory / f"{system}.log"
     program = PEERS / f"{system}.mtail"
     counters = re.findall(r"(?m)^counter (\w+)", program.read_text())
-    for megabytes in map(trial.scaled, MEGABYTES):
+    for megabytes in sorted({max(LEAST_MEGABYTES, trial.scaled(size)) for size in MEGABYTES}):
         work = f"{title} log, {megabytes:,} MB"
         lines = recording.write(log, megabytes * 10**6)
         matches, ripgrep = run_measured("rg", "-c", "-F", *(f"-e{text}" for text in literals), log)

@@ -15,7 +15,7 @@ from pathlib import Path
 
 from harness.install import REPOSITORY
 from harness.wait import until
-from harness.web import fetch
+from harness.web import Json, fetch
 from kubernetes import scenarios as on_kubernetes
 from kubernetes.control_plane import ControlPlane
 from kubernetes.objects import pod
@@ -37,7 +37,7 @@ GPU_AGENT = "cpus:8;mem:15360;disk:50000;gpus:1;ports:[31000-32000]"
 def record_mesos(directory: Path) -> dict[str, str]:
     with mesos.Cluster(directory, mesos.Layout((on_mesos.BIG, on_mesos.BIG, GPU_AGENT))) as cluster:
         on_mesos.memory_gone(cluster)
-        sees_gpus = {"capabilities": ("GPU_RESOURCES",), "refuse_seconds": 5}
+        sees_gpus: Json = {"capabilities": ("GPU_RESOURCES",), "refuse_seconds": 5}
         cluster.register("marathon", **sees_gpus).wait_for("offers_declined")
         shell = cluster.register("Spark shell", [Task(cpus=4, mem=16896)], **sees_gpus)
         shell.wait_for("offers_declined", 3)
