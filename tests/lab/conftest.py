@@ -23,7 +23,12 @@ def pytest_addoption(parser: pytest.Parser) -> None:
     group.addoption("--spark", action="store_true", help="also run a real Spark job on YARN")
 
 
+@pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(config: pytest.Config, items: list[pytest.Item]) -> None:
+    for item in items:
+        if item.path.parent.name == "yarn":
+            # One set of JVMs at a time is enough for two cores.
+            item.add_marker(pytest.mark.xdist_group("yarn"))
     if not config.getoption("--spark"):
         spark = [item for item in items if item.get_closest_marker("spark")]
         config.hook.pytest_deselected(items=spark)

@@ -101,10 +101,12 @@ def _check_fit(api: Api, probe: Json, finding: Json, tally: Tally) -> list[str]:
 
 def _check_fixes(api: Api, probe: Json, finding: Json, tally: Tally) -> list[str]:
     overhead = OVERHEAD if "runtimeClassName" in probe["spec"] else {}
+    fixes = [fix for fix in finding["fixes"] if fix["lower_to"]]
+    least = {name: overhead.get(name, 0) + 1 for name in ("cpu", "memory")}
+    if finding["cause"] in REFUSALS and not fixes and binds(api, lowered(probe, least, overhead)):
+        return ["a smaller pod binds, and no fix says so"]
     problems = []
-    for fix in finding["fixes"]:
-        if not fix.get("lower_to"):
-            continue
+    for fix in fixes:
         tally.outcomes["lower_to"] += 1
         largest = in_units(fix["lower_to"])
         one_more = {name: amount + 1 for name, amount in largest.items()}

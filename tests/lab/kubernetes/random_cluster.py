@@ -49,7 +49,8 @@ class RandomCluster:
                 self._add_resident(api, f"{name}-resident-{number}", name)
 
     def probe(self, name: str) -> Json:
-        spec = {**self._sized_spec(scale=2), "priorityClassName": NEVER_PREEMPTS}
+        scale = self._random.choice((2, 4, 6))
+        spec = {**self._sized_spec(scale), "priorityClassName": NEVER_PREEMPTS}
         if self._uses("selector", 0.15):
             key = self._random.choice(list(LABELS))
             spec["nodeSelector"] = {key: self._random.choice(LABELS[key])}

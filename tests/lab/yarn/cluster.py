@@ -63,8 +63,7 @@ class Cluster:
     def rest(
         self, path: str, method: str = "GET", body: Json = None, user: str = ADMINISTRATOR
     ) -> Json:
-        joiner = "&" if "?" in path else "?"
-        reply = fetch(f"{self.url}/ws/v1/cluster/{path}{joiner}user.name={user}", method, body)
+        reply = fetch(f"{self.url}/ws/v1/cluster/{path}?user.name={user}", method, body)
         return json.loads(reply) if reply.startswith(b"{") else None
 
     def nodes(self) -> list[Json]:
@@ -90,12 +89,10 @@ class Cluster:
         self.applications.append(application)
         return application
 
-    def kill(self, *application_ids: str) -> None:
-        """Returns once their containers have ended. No other application may be running."""
-        for application_id in application_ids:
-            self.rest(f"apps/{application_id}/state", "PUT", {"state": "KILLED"})
-        until("the kill", lambda: not self.rest("apps?states=ACCEPTED,RUNNING")["apps"])
-        until("containers to end", lambda: not any(n["numContainers"] for n in self.nodes()))
+    def kill(self, application_id: str) -> None:
+        path = f"apps/{application_id}"
+        self.rest(f"{path}/state", "PUT", {"state": "KILLED"})
+        until("its containers to go", lambda: self.rest(path)["app"]["runningContainers"] == -1)
 
     def resize_nodes(self, memory_mb: int | None = None, vcores: int | None = None) -> None:
         """As `yarn rmadmin -updateNodeResource` on every node."""

@@ -97,6 +97,15 @@ def user_limit(cluster: Cluster) -> Application:
     return application
 
 
+def cluster_full(cluster: Cluster) -> Application:
+    """A working application leaves 1024 MB beside a second one's master. That one's 2048 MB worker
+    has to wait for it."""
+    cluster.submit(Job("thrift-server", workers=1, worker_mb=5120)).wait_for(running=1)
+    application = cluster.submit(Job("nightly-etl", user="bob", workers=1, worker_mb=2048))
+    application.wait_for(outstanding=1)
+    return application
+
+
 def unhealthy_nodes(cluster: Cluster) -> Application:
     """Both nodes report full disks, so the master is never placed."""
     application = cluster.submit(Job("nightly-etl"))
@@ -153,6 +162,10 @@ LABELLED_QUEUES = {
     for queue in ("root", "root.default")
     for label in ("gpu", "ssd")
 }
+CAPPED_QUEUE = (
+    '<queue name="adhoc"><maxResources>2048 mb, 8 vcores</maxResources>'
+    "<maxAMShare>-1</maxAMShare></queue>"
+)
 ACLS_ON = {"yarn.acl.enable": "true", "yarn.admin.acl": ADMINISTRATOR}
 QUEUE_ACLS = {"root.acl_administer_queue": ADMINISTRATOR, "root.acl_submit_applications": "alice"}
 
@@ -166,6 +179,14 @@ SCENARIOS = {
         Layout(LARGE_NODE, capacity=two_queues(maximum_capacity=25)), queue_cap, "quota"
     ),
     "user-limit": Scenario(Layout(LARGE_NODE, capacity=two_queues()), user_limit, "quota"),
+    "cluster-full": Scenario(
+        Layout(LARGE_NODE, capacity={"maximum-am-resource-percent": 1}),
+        cluster_full,
+        "cluster_full",
+    ),
+    "fair-queue-cap": Scenario(
+        Layout(LARGE_NODE, fair_allocations=CAPPED_QUEUE), queue_cap, "quota"
+    ),
     "unhealthy-nodes": Scenario(
         Layout((Node(4096, disks_full=True),) * 2), unhealthy_nodes, "no_usable_nodes"
     ),

@@ -1,0 +1,86 @@
+"""Every scenario gets its cause from a running agent, and clears once it is cured."""
+
+import time
+
+import pytest
+
+from harness.agent import alerting, explain
+from harness.wait import eventually
+from kubernetes import scenarios
+from kubernetes.api import PODS
+from kubernetes.objects import nodes, owned_by, pod
+from kubernetes.scenarios import JOB, SCENARIOS
+
+
+def start_every_pod(api):
+    for waiting in api.get(f"{PODS}?fieldSelector=status.phase=Pending")["items"]:
+        api.wait_until_bound(waiting["metadata"]["name"])
+        api.report_phase(waiting["metadata"]["name"])
+
+
+@pytest.mark.parametrize("name", SCENARIOS)
+def test_a_stall_gets_its_cause_and_clears(kube, start_agent, name):
+    scenario = SCENARIOS[name]
+    agent = start_agent(*kube.sources())
+    scenario.play(kube.api)
+
+    def every_alert_has_the_cause():
+        assert set(agent.causes().values()) == {scenario.cause}, agent.summaries()
+
+    eventually(every_alert_has_the_cause, 20)
+    assert {found["cause"] for found in alerting(explain(*kube.sources()))} == {scenario.cause}
+
+    scenario.cure(kube.api)
+    start_every_pod(kube.api)
+    agent.wait_until_clear()
+
+
+def test_gated_pods_and_pods_that_do_not_start_are_quiet(kube, start_agent):
+    kube.api.add_nodes(*nodes(1))
+    kube.api.create(PODS, pod("gated", schedulingGates=[{"name": "example.com/admission"}]))
+    assert kube.api.ask(pod("slow-pull")) == "node-1"
+    agent = start_agent(*kube.sources())
+
+    agent.assert_stays_quiet()
+    assert agent.metric("kubernetes_pending_pods", reason="gated") == 1
+
+
+def test_a_queue_that_drains_never_alerts(kube, start_agent):
+    """The last pod waits for three times its budget, while those ahead of it start."""
+    names = [f"batch-{number}" for number in range(12)]
+    kube.api.add_nodes(*nodes(1))
+    agent = start_agent(*kube.sources())
+    for name in names:
+        kube.api.create(PODS, pod(name, {"cpu": "2"}, owned_by("Job", name)))
+
+    causes = set()
+    for _ in names:
+        name = kube.api.wait_for_any_bound()
+        kube.api.report_phase(name)
+        time.sleep(0.5)
+        report = agent.report()
+        assert not alerting(report), agent.summaries()
+        causes.update(finding["cause"] for finding in report["findings"])
+        kube.api.report_phase(name, "Succeeded")
+    assert "cluster_full" in causes
+
+
+def test_without_events_or_quotas_it_carries_on_and_says_so(kube, start_agent):
+    kube.authorise("pod-reader", "nodes,pods")
+    scenarios.driver_too_large(kube.api)
+    agent = start_agent(f"--kubeconfig={kube.credentials.kubeconfig('pod-reader')}")
+
+    agent.wait_for_causes({"spark-pi": "request_too_large"})
+    missing = " ".join(agent.report()["missing"]).lower()
+    assert "events" in missing
+    assert "quota" in missing
+
+
+def test_a_client_certificate_is_enough(kube):
+    scenarios.no_gpu(kube.api)
+
+    report = explain(f"--kubeconfig={kube.credentials.certificate_kubeconfig('reader')}")
+
+    assert [(found["job"]["name"], found["cause"]) for found in report["findings"]] == [
+        (JOB, "resource_absent")
+    ]

@@ -1,0 +1,52 @@
+"""The Helm chart on the real API server, and the agent with no more rights than it grants."""
+
+import pytest
+
+from harness.install import REPOSITORY, conda
+from harness.process import run
+from kubernetes import scenarios
+
+NAME = "schedwatch"
+CHART = REPOSITORY / "deploy/helm/schedwatch"
+IN_NAMESPACE = f"--namespace={NAME}"
+STRICTLY = ("--validate=strict", "--warnings-as-errors")
+
+
+@pytest.fixture(scope="session")
+def installed(shared_control_plane):
+    kube = shared_control_plane
+    helm = conda("helm", "kubernetes-helm") / "helm"
+    kube.kubectl("create", "namespace", NAME)
+    kube.kubectl("label", "namespace", NAME, "pod-security.kubernetes.io/warn=restricted")
+    manifests = run(helm, "template", NAME, CHART, IN_NAMESPACE, "--set=dashboards.enabled=true")
+    kube.kubectl("create", *STRICTLY, "--filename=-", stdin=manifests)
+
+
+def rights_of(kube, account):
+    user = f"--as=system:serviceaccount:{NAME}:{account}"
+    rows = kube.kubectl("auth", "can-i", "--list", "--no-headers", IN_NAMESPACE, user).splitlines()
+    return {" ".join(row.split()) for row in rows}
+
+
+@pytest.mark.usefixtures("installed")
+def test_the_service_account_may_only_list_and_watch(kube):
+    granted = rights_of(kube, NAME) - rights_of(kube, "unbound")
+
+    resources = ("nodes", "pods", "events", "resourcequotas")
+    assert granted == {f"{resource} [] [] [list watch]" for resource in resources}
+
+
+@pytest.mark.usefixtures("installed")
+def test_the_agent_works_with_the_charts_token_and_config(kube, start_agent, tmp_path):
+    token = kube.kubectl("create", "token", NAME, IN_NAMESPACE).strip()
+    config = tmp_path / "config.yaml"
+    config.write_text(
+        kube.kubectl("get", "configmap", NAME, IN_NAMESPACE, r"-ojsonpath={.data.config\.yaml}")
+    )
+    kubeconfig = kube.credentials.kubeconfig("service-account", token)
+    agent = start_agent(f"--config={config}", f"--kubeconfig={kubeconfig}")
+
+    scenarios.quota_leaves_no_pod(kube.api)
+
+    assert agent.wait_for_finding("quota")["job"]["name"] == scenarios.JOB
+    assert agent.report()["missing"] == []

@@ -1,0 +1,1 @@
+"""From a stall to the person on call: notifications, dashboards and the status page."""
