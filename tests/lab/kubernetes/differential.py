@@ -2,13 +2,14 @@
 
 import copy
 import json
+import re
 from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from harness.agent import explain
-from harness.web import Json
+from harness.web import HttpError, Json
 from kubernetes.api import PODS, Api
 from kubernetes.random_cluster import OVERHEAD, RandomCluster
 
@@ -22,6 +23,7 @@ REFUSALS = {
     "fragmented",
     "cluster_full",
 }
+SETTING = re.compile(r"(?:(\w+)\[(.+)\]\.|spec\.)resources\.(requests|limits)\.(.+)=(.+)")
 KUBERNETES_NAMES = {"disk": "ephemeral-storage"}
 
 Units = Mapping[str, int]
@@ -63,6 +65,19 @@ def lowered(pod: Json, effective: Units, overhead: Units) -> Json:
     return pod
 
 
+def as_typed(pod: Json, setting: str) -> Json:
+    """The pod after its owner has made each of the edits that a fix spells out."""
+    pod = copy.deepcopy(pod)
+    for edit in setting.split():
+        parts = SETTING.fullmatch(edit)
+        assert parts, f"the lab cannot apply {edit}"
+        kind, container, section, name, quantity = parts.groups()
+        spec = pod["spec"]
+        (holder,) = [each for each in spec[kind] if each["name"] == container] if kind else [spec]
+        holder["resources"].setdefault(section, {})[name] = quantity
+    return pod
+
+
 def in_units(lower_to: Mapping[str, float]) -> Units:
     return {
         KUBERNETES_NAMES.get(name, name): round(amount * 1000 if name == "cpu" else amount)
@@ -76,6 +91,13 @@ def binds(api: Api, pod: Json) -> bool:
     node = api.ask(pod)
     api.delete_pod(pod["metadata"]["name"])
     return node is not None
+
+
+def _refusal(api: Api, pod: Json) -> str | None:
+    try:
+        return None if binds(api, pod) else "it does not bind"
+    except HttpError as error:
+        return f"it is invalid: {error}"
 
 
 def _opinion(api: Api, probe: Json, saved: Path) -> Json:
@@ -116,4 +138,6 @@ def _check_fixes(api: Api, probe: Json, finding: Json, tally: Tally) -> list[str
             problems.append(f"{largest} does not bind")
         elif binds(api, lowered(probe, one_more, overhead)):
             problems.append(f"{largest} is not the largest request that binds")
+        elif refusal := _refusal(api, as_typed(probe, fix["setting"])):
+            problems.append(f"with {fix['setting']}, {refusal}")
     return problems
