@@ -121,7 +121,16 @@ fn no_room(ledger: &Ledger, ask: &Ask) -> Option<Blocker> {
         } else {
             (Cause::ClusterFull, format!("{asks}; {roomiest}."))
         };
-        let blocker = Blocker::new(cause, Proven, format!("{summary} It can start when other work ends."));
+        let blocker = match snapshot.knows_residents {
+            true => Blocker::new(cause, Proven, format!("{summary} It can start when other work ends.")),
+            false => Blocker::new(
+                cause,
+                Confidence::Likely,
+                format!(
+                    "{summary} If DaemonSets hold the rest, which this input does not show, it never will start."
+                ),
+            ),
+        };
         Blocker { holders: ledger.holders_on_nodes(ask, resource), ..blocker }
     };
 

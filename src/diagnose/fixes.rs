@@ -71,6 +71,9 @@ fn lowered_to(ledger: &Ledger, ask: &Ask, lowered: &Resources, node: usize) -> O
             format!(": {name} has room for that, but schedwatch did not evaluate {}.", words::list(open, 9))
         }
     };
+    if changed.iter().any(|(resource, amount)| *amount < ask.resources.get(resource) / 10) {
+        text += " That is under a tenth of what it asks for, and probably too little to work with.";
+    }
     if ask.role == Role::Coordinator {
         text += &next_step(ledger, ask, lowered, node, &changed);
     }
@@ -144,11 +147,11 @@ pub fn grow_node(ledger: &Ledger, ask: &Ask) -> Option<Fix> {
 }
 
 pub fn stop_holder(ledger: &Ledger, holders: &[(usize, Resources)], resource: &Resource) -> Option<Fix> {
-    let (at, held) = holders.first()?;
+    let (at, held) = holders.iter().find(|(at, _)| &*ledger.snapshot.jobs[*at].group != "kube-system")?;
     let held = words::amount(ledger.snapshot.system, resource, held.get(resource));
     let name = &ledger.snapshot.jobs[*at].name;
     Some(Fix::advice(format!(
-        "Ask whether {name}, the largest holder with {held}, still needs it. Stopping it ends its work."
+        "Ask whether {name}, which holds {held}, still needs it. Stopping it ends its work."
     )))
 }
 

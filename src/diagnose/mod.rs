@@ -173,7 +173,7 @@ impl Case<'_> {
         };
         Blocked {
             finding,
-            outlook: blocker.outlook,
+            outlook: if demand.may_clear { Outlook::MayClear } else { blocker.outlook },
             origin: blocker.origin,
             started: demand.started,
             progress: demand.last_grant.max(ahead),

@@ -32,6 +32,8 @@ struct Entry {
     since: Timestamp,
     progress: Option<Timestamp>,
     under_half_since: Option<Timestamp>,
+    /// When it was last seen to be held back on purpose. No clock runs until then.
+    held_back: Option<Timestamp>,
     /// Since when the cause has been other than the one reported.
     disputed_since: Option<Timestamp>,
     /// Kept for a moment, unreported, so that replacing a pod does not restart the clock.
@@ -110,15 +112,19 @@ fn advance(
         None => now,
     });
     let lasted = |from: Timestamp, budget: SignedDuration| now.duration_since(from) >= budget;
-    let quiet_since = progress.map_or(since, |progress| progress.max(since));
+    let is_held_back = blocked.excused_until == Some(Timestamp::MAX);
+    let held_back = is_held_back.then_some(now).or(earlier.as_ref().and_then(|entry| entry.held_back));
+    let free_since = held_back.unwrap_or(since);
+    let quiet_since = progress.map_or(free_since, |progress| progress.max(free_since));
 
     let state = match unclocked_state(&blocked, now) {
         Some(state) => state,
         None if blocked.workers > 0 => {
-            let overdue = under_half_since.is_some_and(|from| lasted(from, blocked.budget));
+            // A job with far more tasks than room is under half for all of a healthy run.
+            let overdue = under_half_since.is_some_and(|from| lasted(from.max(quiet_since), blocked.budget));
             if overdue { State::Degraded } else { State::Waiting }
         }
-        None if blocked.outlook == Outlook::Never && lasted(since, blocked.impossible_after) => {
+        None if blocked.outlook == Outlook::Never && lasted(free_since, blocked.impossible_after) => {
             State::Impossible
         }
         None if lasted(quiet_since, blocked.budget) => State::Stalled,
@@ -135,6 +141,7 @@ fn advance(
         since,
         progress,
         under_half_since,
+        held_back,
         disputed_since: None,
         gone_since: None,
         undated,

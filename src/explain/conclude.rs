@@ -127,6 +127,11 @@ fn kubernetes_of(gathered: &mut Gathered, now: Timestamp) -> kubernetes::Kuberne
         cluster.listed.remove(&Kind::Node);
         gathered.note(format!("The scheduler speaks of {mentioned} nodes, and the input has only {known}, so no fit is worked out."));
     }
+    if let Some(only) =
+        cluster.only_namespace().filter(|_| gathered.has_kubelets && cluster.listed.remove(&Kind::Pod))
+    {
+        gathered.note(format!("Every pod in the input is in namespace {only}, so what the nodes hold is not known. Was -A left out?"));
+    }
     events.into_iter().for_each(|event| cluster.hear(event.at(now)));
     cluster
 }

@@ -11,7 +11,7 @@ use crate::kubernetes::Notice;
 use crate::kubernetes::messages::{self, Told};
 use crate::logline::pattern;
 use crate::model::typed::Duration;
-use crate::model::{SourceKind, System};
+use crate::model::{Name, SourceKind, System};
 
 const MAX_EVENTS: usize = 50_000;
 
@@ -31,6 +31,10 @@ impl Aged {
         notice
     }
 
+    pub fn is_refused_creation_in(&self, source: &Name) -> bool {
+        &*self.notice.kind == "Controller" && self.notice.quote.source.as_ref() == Some(source)
+    }
+
     pub fn nodes_mentioned(&self) -> Option<u32> {
         self.notice.told.as_ref()?.nodes_tried()
     }
@@ -48,12 +52,6 @@ pub fn read_row(
     time: Option<Timestamp>,
     gathered: &mut Gathered,
 ) {
-    if let Some((_, assigned)) = text.split_once("Successfully assigned ") {
-        let pod = assigned.split(' ').next().unwrap_or_default();
-        return gathered
-            .events
-            .retain(|event| &*event.notice.kind != "Pod" || !is_same_pod(&event.notice.about, pod));
-    }
     let Some((at, told)) = messages::find(text).filter(|(at, _)| !text[..*at].ends_with("preemption: "))
     else {
         return;
@@ -77,11 +75,6 @@ pub fn read_row(
         ));
     }
     gathered.events.push(Aged { notice, ages: ages(before) });
-}
-
-/// Without -A, kubectl's table leaves the namespace out.
-fn is_same_pod(about: &str, pod: &str) -> bool {
-    about == pod || about.strip_prefix('/').is_some_and(|name| pod.rsplit('/').next() == Some(name))
 }
 
 fn subject_of(before: &str, is_admission: bool) -> (String, String) {

@@ -34,6 +34,8 @@ pub struct Gathered {
     pub events: Vec<Aged>,
     /// Whether Kubernetes' nodes came as a list, and so are all of them.
     pub all_nodes: bool,
+    /// Whether real kubelets run them, in which case there are system pods too.
+    pub has_kubelets: bool,
     pub drivers: Drivers,
     pub mismatches: Mismatches,
 
@@ -147,6 +149,7 @@ impl Gathered {
             }
         };
         self.census.kinds.insert(kind);
+        self.has_kubelets |= !object.status.node_info.kubelet_version.is_empty();
         if kind == Kind::Pod && self.census.namespaces.len() < 2 {
             self.census.namespaces.insert(object.metadata.namespace().into());
         }

@@ -45,11 +45,12 @@ impl Drivers {
 pub fn read(record: &Record, gathered: &mut Gathered) {
     static LINE: LazyLock<Regex> = LazyLock::new(|| {
         pattern(concat!(
-            r"(?<starved>Initial job has not accepted\s+any resources.*)",
+            r"(?<starved>Initial job has not accepted\s+any resources)",
             r"|(?<no_nodes>Requesting a new application from cluster with 0 NodeManagers)",
             r"|(?<too_large>Required (?:executor|AM) memory .{0,200}is above the max threshold \(\d+ MB\))",
-            r"|(?<requested>Will (?:request|[Aa]llocate) \d+ executor container.*)",
+            r"|(?<requested>Will (?:request|[Aa]llocate) \d+ executor container(?:.{0,100}?\d+ (?:MB )?memory)?)",
             r"|Received (?<granted>\d+) containers from YARN, launching executors on (?<used>\d+) of them",
+            r"|(?<cancelled>Cancell?ing requests for \d+ executor)",
             r"|(?<ignored>Ignoring container container_\S+)",
             r"|(?<launched>Launching container container_\S+ for on host)",
             r"|(?<working>(?:Starting|Finished) task \d|Successfully stopped SparkContext|Final app status: )",
@@ -83,7 +84,8 @@ pub fn read(record: &Record, gathered: &mut Gathered) {
         return;
     } else if is("working") {
         (driver.starved, driver.no_nodes, driver.requested) = (None, None, None);
-        return;
+        // Pods that a quota refused earlier no longer hold it up.
+        return gathered.events.retain(|event| !event.is_refused_creation_in(&gathered.source));
     }
     driver.system = Some(System::Yarn);
     let (unused, used) = match (number("granted"), number("used")) {
@@ -95,6 +97,8 @@ pub fn read(record: &Record, gathered: &mut Gathered) {
     let launched = driver.launches[0].max(driver.launches[1]);
     driver.round.0 += unused;
     match () {
+        // Dynamic allocation hands back what was already on its way.
+        () if is("cancelled") => (driver.round, driver.requested) = ((0, 0), None),
         () if is("no_nodes") => driver.no_nodes = Some(quote),
         () if is("too_large") => driver.too_large = Some(quote),
         () if is("requested") => {
@@ -138,7 +142,7 @@ impl Driver {
         }));
         blockers.extend(self.leak.as_ref().map(|(unused, ran, _)| {
             let summary = format!("After {} had run, it handed back {unused} containers from one request. Its requests appear to leak.", words::count(ran, "executor"));
-            Blocker::new(Cause::OverAllocation, Likely, summary).advise("Use Spark 1.3 or later, which removes each request once it is granted.")
+            Blocker::new(Cause::OverAllocation, Likely, summary).advise("Before 1.3, Spark never removes a granted request: upgrade it. On a later Spark, confirm this in the ResourceManager's log.")
         }));
         if job.demand.is_none() && blockers.is_empty() {
             let running = if system == System::Yarn && known.is_some() {

@@ -61,11 +61,7 @@ pub fn read(records: &[Record], gathered: &mut Gathered) {
         if Diagnostics(text).reason().is_some() {
             let Some(at) = current.or_else(|| select("", gathered)) else { continue };
             let app = &mut gathered.reported_apps[at];
-            let start = ["Application is ", "AM container is", "Scheduler has"]
-                .iter()
-                .filter_map(|opening| text.find(opening))
-                .min();
-            app.diagnostics = text[start.unwrap_or(0)..].into();
+            app.diagnostics = text.as_str().into();
             if app.state.is_empty() {
                 app.state = "ACCEPTED".into();
             }

@@ -59,6 +59,7 @@ pub fn snapshot(cluster: &Kubernetes, settings: &Settings, view: &View) -> Snaps
     groups.sort_unstable_by_key(|group| &group.owner.key);
     let mut jobs = Vec::with_capacity(groups.len());
     if !is_listed(Kind::Pod) {
+        snapshot.knows_residents = false;
         add_described_holdings(objects, &mut snapshot.nodes, &mut jobs);
     }
 
@@ -133,11 +134,7 @@ fn note_gaps(snapshot: &mut Snapshot, cluster: &Kubernetes, objects: &Objects, v
     if cluster.described {
         snapshot.caveats.push("The pod as JSON, since `kubectl describe` does not show affinity or overhead: `kubectl get pod NAME -o json`".into());
     }
-    let mut namespaces = objects.pods.values().map(|pod| &pod.owner.namespace);
-    if let Some(only) = namespaces
-        .next()
-        .filter(|first| cluster.source.is_some() && all_pods && namespaces.all(|other| other == *first))
-    {
+    if let Some(only) = (cluster.source.is_some() && all_pods).then(|| cluster.only_namespace()).flatten() {
         snapshot.caveats.push(format!("Pods of every namespace, with -A: these are all in {only}, and any others would leave less room than is shown"));
     }
     for (kind, what) in [

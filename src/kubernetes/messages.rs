@@ -31,6 +31,8 @@ pub enum Told {
     },
     /// Its gang does not fit.
     Gang,
+    /// The pod was bound, or its controller has created one.
+    Succeeded,
 }
 
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -205,6 +207,7 @@ pub fn find(text: &str) -> Option<(usize, Told)> {
             r"|(?<kueue>couldn't assign flavors to pod set)",
             r"|(?<queue>queue resource quota insufficient|resource in cluster is overused|does not fit in queue|exceeds queue quota)",
             r"|(?<capacity>request is waiting for cluster resources)",
+            r"|(?<succeeded>Successfully assigned \S+ to |Created pod: )",
             r"|(?<gang>\d+/\d+ tasks in gang unschedulable|pod group is not ready)",
         ))
     });
@@ -222,6 +225,7 @@ pub fn find(text: &str) -> Option<(usize, Told)> {
         () if is("none") => only(Reason::NoNodes),
         () if is("claim") => only(Reason::Volume),
         () if is("capacity") => only(Reason::Insufficient(None)),
+        () if is("succeeded") => Told::Succeeded,
         () if is("gated") => Told::Gated,
         () if is("growing") => Told::ScaleUp,
         () if is("not_growing") => not_growing(rest),
@@ -234,7 +238,10 @@ pub fn find(text: &str) -> Option<(usize, Told)> {
             never: rest.contains("unavailable in ClusterQueue") || rest.contains("maximum capacity"),
         },
         () if is("queue") => Told::Queued { by_kueue: false, never: false },
-        () => find(rest).map(|inner| inner.1).unwrap_or(Told::Gang),
+        () => {
+            let detail = OPENING.captures_iter(rest).find(|inner| inner.name("gang").is_none());
+            detail.and_then(|inner| read(&rest[inner.get(0)?.start()..])).unwrap_or(Told::Gang)
+        }
     };
     Some((opening.start(), told))
 }

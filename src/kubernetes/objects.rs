@@ -217,9 +217,16 @@ pub struct Status {
     pub allocated_resources: Quantities,
 
     pub allocatable: Quantities,
+    pub node_info: NodeInfo,
 
     pub hard: Option<Labels>,
     pub used: Option<Labels>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct NodeInfo {
+    pub kubelet_version: Text,
 }
 
 #[derive(Default, Deserialize)]

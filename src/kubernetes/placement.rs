@@ -10,16 +10,17 @@ use crate::model::{Eligibility, Name, Resources};
 
 const CORDON: &str = "node.kubernetes.io/unschedulable";
 /// Taints that say a node is unwell or leaving, as against set aside for something.
-const HEALTH_TAINTS: [&str; 5] = [
+const HEALTH_TAINTS: [&str; 6] = [
     "node.kubernetes.io/",
     "node.cloudprovider.kubernetes.io/",
     "node.alpha.kubernetes.io/",
     "ToBeDeletedByClusterAutoscaler",
     "karpenter.sh/disrupt",
+    "karpenter.sh/unregistered",
 ];
 
 pub fn is_health_taint(key: &str) -> bool {
-    HEALTH_TAINTS.iter().any(|prefix| key.starts_with(prefix))
+    HEALTH_TAINTS.iter().any(|prefix| key.starts_with(prefix)) || key.ends_with("not-ready")
 }
 
 /// Sorted by key.

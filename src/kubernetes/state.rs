@@ -224,7 +224,11 @@ impl Kubernetes {
         let told = notice.told.as_ref().map(std::mem::discriminant);
         let key = Name::from(format!("{}:{}:{told:?}", notice.kind, notice.about));
         if let Some(earlier) = self.objects.notices.get(&key) {
-            notice.first = earlier.first.into_iter().chain(notice.first).min();
+            let first = earlier.first.into_iter().chain(notice.first).min();
+            notice = Notice {
+                first,
+                ..if earlier.quote.time > notice.quote.time { earlier.clone() } else { notice }
+            };
         }
         if !self.objects.is_full(Kind::Event) {
             self.objects.notices.insert(key, notice);
@@ -240,6 +244,12 @@ impl Kubernetes {
 
     pub fn has_pod(&self, key: &str) -> bool {
         self.objects.pods.contains_key(key)
+    }
+
+    /// The namespace of every pod, if they all have the same.
+    pub fn only_namespace(&self) -> Option<Name> {
+        let mut namespaces = self.objects.pods.values().map(|pod| &pod.owner.namespace);
+        namespaces.next().filter(|first| namespaces.all(|other| other == *first)).cloned()
     }
 
     pub fn node_count(&self) -> usize {

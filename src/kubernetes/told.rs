@@ -117,27 +117,29 @@ pub fn apply(notices: &[&Notice], once: bool, demand: &mut Demand) {
     let is_autoscaler = |notice: &&&Notice| {
         matches!(notice.told, Some(Told::ScaleUp | Told::ScaleUpRefused { .. } | Told::NoPoolFits(_)))
     };
-    let is_other =
-        |notice: &&&Notice| !is_autoscaler(notice) && !matches!(notice.told, Some(Told::Refused(_)));
+    let is_other = |notice: &&&Notice| {
+        !is_autoscaler(notice) && !matches!(notice.told, Some(Told::Refused(_) | Told::Succeeded))
+    };
     for notice in [notices.iter().rfind(is_autoscaler), notices.iter().rfind(is_other)].into_iter().flatten()
     {
         demand.evidence.push(notice.quote.clone());
-        let Some(told) = &notice.told else { continue };
-        if *told == Told::ScaleUp {
-            let triggers = notices.iter().filter(|notice| notice.told == Some(Told::ScaleUp));
-            let deadline = triggers
-                .filter_map(|notice| notice.first)
-                .min()
-                .and_then(|first: Timestamp| first.checked_add(SCALE_UP_DEADLINE).ok());
-            demand.excuse.get_or_insert(("The autoscaler is adding a node for it.".into(), deadline));
-        }
-        apply_told(told, once, demand);
+        notice.told.iter().for_each(|told| apply_told(told, once, demand));
     }
+    // A pool that has grown for one pod is at its maximum for the next.
+    let triggers: Vec<_> = notices.iter().filter(|notice| notice.told == Some(Told::ScaleUp)).collect();
+    if !triggers.is_empty() {
+        let deadline = triggers.iter().filter_map(|notice| notice.first).min().and_then(scale_up_deadline);
+        demand.excuse.get_or_insert(("The autoscaler is adding a node for it.".into(), deadline));
+    }
+}
+
+pub fn scale_up_deadline(began: Timestamp) -> Option<Timestamp> {
+    began.checked_add(SCALE_UP_DEADLINE).ok()
 }
 
 pub fn apply_told(told: &Told, once: bool, demand: &mut Demand) {
     let blocker = match told {
-        Told::Refused(_) | Told::ScaleUp => return,
+        Told::Refused(_) | Told::ScaleUp | Told::Succeeded => return,
         Told::Gated => {
             demand.excuse.get_or_insert(("A scheduling gate holds it back on purpose.".into(), None));
             return;

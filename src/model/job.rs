@@ -66,6 +66,8 @@ pub struct Demand {
     pub excuse: Option<(String, Option<Timestamp>)>,
     /// Why no verdict on it can be more than `likely`.
     pub doubt: Option<String>,
+    /// Something unseen may end the wait, so it is never `impossible`.
+    pub may_clear: bool,
     pub evidence: Vec<Evidence>,
     /// Where it would run, for a job whose asks do not show that.
     pub pool: Option<Name>,

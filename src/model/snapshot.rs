@@ -32,6 +32,8 @@ pub enum System {
 pub struct Snapshot {
     pub system: System,
     pub sight: Sight,
+    /// False where permanent residents cannot be told from work that will end.
+    pub knows_residents: bool,
     pub nodes: Vec<Node>,
     pub jobs: Vec<Job>,
     pub caps: Vec<Cap>,
@@ -54,6 +56,7 @@ impl Snapshot {
         Self {
             system,
             sight,
+            knows_residents: true,
             nodes: Vec::new(),
             jobs: Vec::new(),
             caps: Vec::new(),

@@ -39,6 +39,7 @@ pub fn snapshot(yarn: &Yarn, view: &View) -> Snapshot {
         rules,
         addresses: addresses.filter(|(address, _)| !address.is_empty()).collect(),
         eligibility: HashMap::default(),
+        every_node_is_labelled: !listed.is_empty() && listed.iter().all(|node| !node.node_labels.is_empty()),
     };
     let (hidden, visible): (Vec<_>, Vec<_>) =
         answers.apps.iter().filter(|app| app.is_live()).partition(|app| app.is_hidden());
@@ -72,7 +73,8 @@ struct Builder<'a> {
     rules: Rules,
     caps: Caps<'a>,
     addresses: HashMap<&'a str, usize>,
-    eligibility: HashMap<Name, Arc<Eligibility>>,
+    eligibility: HashMap<Option<Name>, Arc<Eligibility>>,
+    every_node_is_labelled: bool,
 }
 
 impl Builder<'_> {
@@ -146,9 +148,7 @@ impl Builder<'_> {
             let blocker = self.told_blocker(app, told, &mut demand);
             demand.blockers.extend(blocker);
             let source = app.source.clone().unwrap_or_else(|| "api".into());
-            demand.evidence.extend(
-                (!told.0.trim().is_empty()).then(|| Evidence::quoted(&told.abridged(), &source, None)),
-            );
+            demand.evidence.extend(told.abridged().map(|text| Evidence::quoted(&text, &source, None)));
         }
         if let Some(history) = history.filter(|_| self.yarn.log_is_active()) {
             add_logged_blockers(history, &mut demand);
@@ -196,6 +196,15 @@ impl Builder<'_> {
             demand.waiting.push(format!("{count}{}", words::amounts(System::Yarn, &resources)).into());
             demand.pool.get_or_insert_with(|| nodes::pool(&partition));
             let pinned = request.is_some_and(|request| &*request.relax_locality == "false");
+            // Workers, though not masters, may borrow nodes whose label is not exclusive.
+            let borrows = partition.is_empty() && !is_master && self.every_node_is_labelled;
+            if borrows {
+                demand.doubt = Some("Every node has a label and it asks for none, so it can run only where the label is not exclusive.".into());
+            }
+            let open = [
+                (pinned, "the hosts or racks to which it is confined"),
+                (borrows, "whether labels are exclusive"),
+            ];
             let terms = ContainerTerms {
                 program: Program::of_type(&app.application_type),
                 is_master,
@@ -208,14 +217,11 @@ impl Builder<'_> {
                 step: self.rules.step(),
                 eligibility: self
                     .eligibility
-                    .entry(partition)
-                    .or_insert_with_key(|partition| nodes::eligibility(self.nodes, partition))
+                    .entry((!borrows).then_some(partition))
+                    .or_insert_with_key(|partition| nodes::eligibility(self.nodes, partition.as_ref()))
                     .clone(),
                 caps,
-                unevaluated: pinned
-                    .then_some("the hosts or racks to which it is confined")
-                    .into_iter()
-                    .collect(),
+                unevaluated: open.into_iter().filter(|entry| entry.0).map(|entry| entry.1).collect(),
                 terms: Arc::new(terms),
             });
         }

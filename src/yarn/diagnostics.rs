@@ -37,16 +37,23 @@ impl Diagnostics<'_> {
         REASONS.iter().find(|(text, _)| self.0.contains(text)).map(|entry| entry.1)
     }
 
-    /// Without the last node that was tried, which may have nothing to do with the cause.
-    pub fn abridged(self) -> String {
-        match self
-            .0
-            .split_once("Last Node which")
-            .and_then(|(start, rest)| Some((start, rest.split_once("Details")?.1)))
-        {
-            Some((start, details)) => format!("{start}… Details{}", details.trim_end()),
-            None => self.0.trim().into(),
-        }
+    /// The scheduler's own words alone. After a failed attempt the rest may hold a command and its secrets.
+    pub fn abridged(self) -> Option<String> {
+        let reason = REASONS.iter().filter_map(|(text, _)| self.0.find(text)).min()?;
+        let openings = ["Application is added", "AM container is launched", "Scheduler has assigned"];
+        let start =
+            openings.iter().filter_map(|opening| self.0[..reason].rfind(opening)).max().unwrap_or(reason);
+        let text = self.0[start..].lines().next()?.trim_end();
+        // The last node that was tried may have nothing to do with the cause.
+        Some(
+            match text
+                .split_once("Last Node which")
+                .and_then(|(start, rest)| Some((start, rest.split_once("Details")?.1)))
+            {
+                Some((start, details)) => format!("{start}… Details{details}"),
+                None => text.into(),
+            },
+        )
     }
 
     pub fn master_size(self) -> Option<Resources> {

@@ -92,14 +92,15 @@ pub fn partition_sizes(listed: &[answers::Node], nodes: &[Node]) -> HashMap<Name
     sizes
 }
 
-pub fn eligibility(nodes: &[Node], partition: &Name) -> Arc<Eligibility> {
-    let wanted = pool(partition);
-    let (members, others): (Vec<_>, Vec<_>) = (0..nodes.len()).partition(|at| nodes[*at].pool == wanted);
+/// With no partition, any node will do.
+pub fn eligibility(nodes: &[Node], partition: Option<&Name>) -> Arc<Eligibility> {
+    let wanted = partition.map(pool);
+    let (members, others): (Vec<_>, Vec<_>) =
+        (0..nodes.len()).partition(|at| wanted.as_ref().is_none_or(|wanted| nodes[*at].pool == *wanted));
     let (usable, unusable) = members.into_iter().partition(|at| nodes[*at].problem.is_none());
-    let why = if partition.is_empty() {
-        "in a labelled partition".into()
-    } else {
-        format!("without the label {partition}")
+    let why = match partition.filter(|partition| !partition.is_empty()) {
+        Some(label) => format!("without the label {label}"),
+        None => "in a labelled partition".into(),
     };
     let barred = (!others.is_empty()).then_some((why, others.len())).into_iter().collect();
     Arc::new(Eligibility { nodes: usable, unusable, barred, ..Eligibility::default() })

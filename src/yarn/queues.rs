@@ -326,8 +326,12 @@ impl<'a> Caps<'a> {
     ) -> Cap {
         let whose = user.map_or(String::new(), |user| format!("user {user}'s part of "));
         let name = format!("{whose}the share of {} for application masters", called(path));
-        let (text, fair) = (format!("Raise {name} to"), self.fair);
+        let (text, fair, of_user) = (format!("Raise {name} to"), self.fair, user.is_some());
         let raise = move |resource: &Resource, amount| {
+            if of_user {
+                let knobs = "user-limit-factor, minimum-user-limit-percent or maximum-am-resource-percent";
+                return Fix::advice(format!("{text} {}, by the queue's {knobs}.", say(resource, amount)));
+            }
             let share = ratio(amount, base.get(resource)).filter(|share| *share <= 1.0);
             let caution = if share.is_some_and(|share| share > 0.5) {
                 " Past a half, masters can crowd out their own workers."

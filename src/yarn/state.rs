@@ -132,15 +132,21 @@ impl History {
 
 impl Yarn {
     pub fn take_answers(&mut self, answers: Answers, now: Timestamp) {
-        let mut queued = 0u32;
+        let (mut queued, mut has_pending) = (0u32, false);
         for queue in queues::tree(&answers).into_iter().filter(|queue| queue.is_leaf) {
             let counts = [queue.queue.num_active_applications, queue.queue.num_pending_applications];
             queued = counts.iter().map(|count| count.count()).fold(queued, u32::saturating_add);
+            has_pending |= queue.queue.num_pending_applications.count() > 0;
             self.learn_leaf(queue.path);
         }
         let live = answers.apps.iter().filter(|app| app.is_live()).count();
         // The two answers are moments apart, so a small difference means nothing.
-        self.hiding = if answers.all_apps && queued as usize > live * 2 { self.hiding + 1 } else { 0 };
+        let lacks_pending = has_pending && answers.apps.iter().all(|app| &*app.state != "ACCEPTED");
+        self.hiding = if answers.all_apps && (lacks_pending || queued as usize > live * 2) {
+            self.hiding + 1
+        } else {
+            0
+        };
         if answers.all_apps {
             self.apps.values_mut().for_each(|history| history.ended |= history.polled.is_some());
         }

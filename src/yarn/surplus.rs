@@ -73,6 +73,10 @@ impl Surplus {
                 let after_a_pause = earlier.is_none()
                     || now.zip(earlier).is_some_and(|(now, last)| now.duration_since(last) >= ROUND_GAP);
                 if std::mem::take(&mut self.worker_ended) || after_a_pause {
+                    // A leak shows in every round, so a later one with no surplus disproves it.
+                    let Round { first, released, .. } = self.rounds[1];
+                    self.leak
+                        .take_if(|leak| leak.larger.is_none() && leak.first.first < first && released == 0);
                     self.rounds = [
                         self.rounds[1],
                         Round { first: container.number, ran_before: self.ran, ..Round::default() },

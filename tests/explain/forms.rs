@@ -219,6 +219,51 @@ fn no_fit_is_worked_out_from_some_of_the_nodes_or_pods() {
 }
 
 #[test]
+fn a_dump_without_the_system_pods_promises_no_fit() {
+    let mut dump: Value = serde_json::from_str(&fixture("kubernetes/one-cpu-nodes/dump.json")).unwrap();
+    dump["items"].as_array_mut().unwrap().retain(|item| item["metadata"]["namespace"] != "kube-system");
+    dump["items"][0]["status"]["nodeInfo"]["kubeletVersion"] = "v1.34.3".into();
+    let answer = paste(dump.to_string());
+    assert_eq!(answer.says("/notes", "-A").0["findings"][0]["fixes"][0]["lower_to"], Value::Null);
+}
+
+#[test]
+fn describe_promises_no_fit_that_the_scheduler_denies() {
+    let pod =
+        fixture("kubernetes/one-cpu-nodes/describe-pod.txt").replace("cpu:        1", "cpu:        100m");
+    let with_nodes =
+        |pod: &str| explain_both(&["kubernetes/one-cpu-nodes/describe-nodes.txt", "-"], pod.as_bytes());
+    let by_affinity =
+        with_nodes(&pod.replace("Insufficient cpu", "node(s) didn't match Pod's node affinity/selector"));
+    assert_eq!(by_affinity.verdicts(), ["placement stalled proven"]);
+    with_nodes(pod.split("Events:").next().unwrap()).says("/verdict", "cannot_tell");
+}
+
+#[test]
+fn trouble_that_has_ended_is_not_reported() {
+    let refused = "9m  Warning  FailedScheduling  pod/a  0/4 nodes are available: 4 Insufficient cpu.\n";
+    let not_created = "40m  Warning  FailedCreate  job/b  Error creating: pods \"b-x\" is forbidden: failed quota: q: must specify cpu\n";
+    let cancelled = "Will request 2 executor containers\nReceived 2 containers from YARN, launching executors on 2 of them.\n\n\
+        Will request 4 executor containers\nCanceling requests for 3 executor containers\n\n\
+        Received 4 containers from YARN, launching executors on 1 of them.\n";
+    for input in [
+        format!("8m  Normal  Scheduled  pod/a  Successfully assigned etl/a to n1\n{refused}"),
+        format!("{not_created}38m  Normal  SuccessfulCreate  job/b  Created pod: b-y\n"),
+        fixture("explain/spark-quota.log")
+            + "26/03/04 08:20:00 INFO SparkContext: Successfully stopped SparkContext\n",
+        cancelled.into(),
+    ] {
+        assert!(paste(&input).findings().is_empty(), "{input}");
+    }
+    assert_eq!(paste(format!("{refused}{not_created}")).findings().len(), 2);
+}
+
+#[test]
+fn a_message_that_repeats_itself_does_not_overflow_the_stack() {
+    assert_eq!(paste("pod group is not ready ".repeat(20_000)).findings().len(), 1);
+}
+
+#[test]
 fn counts_from_a_log_equal_the_frameworks_own() {
     for scenario in ["healthy", "memory-gone", "decline-loop-1.4.3"] {
         let truth: Value = serde_json::from_str(&fixture(&format!("mesos/{scenario}/truth.json"))).unwrap();

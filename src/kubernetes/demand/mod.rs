@@ -10,6 +10,8 @@ use foldhash::HashMap;
 use jiff::{SignedDuration, Timestamp};
 
 use super::group::Group;
+use super::messages::Told;
+use super::objects::Kind;
 use super::placement::{self, HostPort, Placement};
 use super::pod::{DEFAULT_SCHEDULER, Pod, Shared, Unbound};
 use super::state::{Kubernetes, Notice, Objects};
@@ -37,6 +39,8 @@ pub struct Demands<'a> {
     eligibility: HashMap<(*const Placement, Withheld), Arc<Eligibility>>,
     /// Rules that differ often leave the same nodes, and then the fit is worked out once.
     distinct: Shared<Eligibility>,
+    /// The placement rules of pods for which a node is being added, and until when that is believed.
+    growing: HashMap<*const Placement, Timestamp>,
     /// For each scheduler that has shown signs of life, when it last bound a pod.
     schedulers: HashMap<&'a str, Option<Timestamp>>,
     /// For each namespace, when a pod was last admitted to it.
@@ -56,6 +60,14 @@ impl<'a> Demands<'a> {
         let nodes: Vec<_> = objects.nodes.iter().collect();
         let (mut nominations, mut schedulers, mut admissions) =
             (Vec::new(), HashMap::default(), HashMap::default());
+        let mut growing = HashMap::default();
+        for notice in notices.values().flatten().filter(|notice| notice.told == Some(Told::ScaleUp)) {
+            let pod = objects.pods.get(&notice.about).and_then(Pod::unbound);
+            if let Some((pod, until)) = pod.zip(notice.first.and_then(told::scale_up_deadline)) {
+                let latest = growing.entry(Arc::as_ptr(&pod.placement)).or_insert(until);
+                *latest = until.max(*latest);
+            }
+        }
         for group in groups {
             let admitted: &mut Option<_> = admissions.entry(&*group.owner.namespace).or_default();
             *admitted = group.last_created.max(*admitted);
@@ -84,6 +96,7 @@ impl<'a> Demands<'a> {
             nominations,
             eligibility: HashMap::default(),
             distinct: Shared::default(),
+            growing,
             schedulers,
             admissions,
         }
@@ -165,6 +178,7 @@ impl<'a> Demands<'a> {
         self.add_verdict(group, lead, &notices, &mut demand);
         told::apply(&notices, self.view.once, &mut demand);
         demand.excuse = self.excuse(lead).or(demand.excuse);
+        self.allow_for_growth(lead, &notices, &mut demand);
         if &*group.owner.scheduler != DEFAULT_SCHEDULER
             && !demand.blockers.iter().any(|blocker| blocker.cause == Cause::NoScheduler)
         {
@@ -217,6 +231,25 @@ impl<'a> Demands<'a> {
                 .chain(repelled.then_some("other pods' anti-affinity"))
                 .collect(),
             terms: unbound.shape.clone(),
+        }
+    }
+
+    /// The autoscaler says nothing of a pod that will fit on a node which is already on its way.
+    fn allow_for_growth(&self, pod: &Unbound, notices: &[&Notice], demand: &mut Demand) {
+        let fits_no_pool = notices.iter().any(|notice| matches!(notice.told, Some(Told::NoPoolFits(_))));
+        if let Some(until) = self.growing.get(&Arc::as_ptr(&pod.placement)).filter(|_| !fits_no_pool) {
+            let until = demand.since.and_then(told::scale_up_deadline).map_or(*until, |own| own.min(*until));
+            demand
+                .excuse
+                .get_or_insert(("The autoscaler is adding a node that it may use.".into(), Some(until)));
+        }
+        let has_no_node = demand
+            .asks
+            .first()
+            .is_some_and(|ask| ask.eligibility.nodes.is_empty() && !ask.eligibility.barred.is_empty());
+        if has_no_node && self.cluster.denied.contains_key(&Kind::Event) {
+            demand.doubt = Some("Without events, a pool that is growing from zero looks the same.".into());
+            demand.may_clear = true;
         }
     }
 

@@ -22,6 +22,7 @@ impl Demands<'_> {
                 &*notice.kind != "Pod" || !all_pods && !self.objects.pods.contains_key(about)
             });
             notices.sort_by_key(|notice| notice.quote.time);
+            drop_overtaken(&mut notices);
             let (namespace, name) = about.split_once('/').unwrap_or(("", about));
             let demand = match notices.last() {
                 None => None,
@@ -56,7 +57,7 @@ impl Demands<'_> {
         let still_so = |notice: &&&Notice| {
             self.is_current(notice) && notice.quote.time.is_none_or(|last| Some(last) >= last_created)
         };
-        let last = notices.iter().rfind(still_so)?;
+        let last = notices.iter().filter(|notice| notice.told != Some(Told::Succeeded)).rfind(still_so)?;
         let last = quota::brought_up_to_date(
             last,
             self.objects,
@@ -74,7 +75,11 @@ impl Demands<'_> {
             confirm: describe(&last.kind.to_lowercase(), &last.about),
             ..Demand::default()
         };
-        if !self.view.once && !quota::is_still_retried(demand.since, last.quote.time, self.view.now) {
+        // A paste ends where it was cut, and a quota's own status shows whether it still refuses.
+        let is_taken_as_given = self.view.once
+            && !(self.cluster.listed.contains(&Kind::Pod)
+                && matches!(last.told, Some(Told::Inadmissible(_))));
+        if !is_taken_as_given && !quota::is_still_retried(demand.since, last.quote.time, self.view.now) {
             return None;
         }
         told::apply(&[&last], self.view.once, &mut demand);
@@ -166,4 +171,17 @@ impl Demands<'_> {
         }
         demand
     }
+}
+
+/// Leaves what was said after the last success. A controller may be refused in the second in which it succeeds.
+fn drop_overtaken(notices: &mut Vec<&Notice>) {
+    let is_success = |notice: &Notice| notice.told == Some(Told::Succeeded);
+    let Some(success) = notices.iter().rfind(|notice| is_success(notice)).map(|notice| notice.quote.time)
+    else {
+        return;
+    };
+    notices.retain(|notice| {
+        !is_success(notice)
+            && (notice.quote.time > success || notice.quote.time == success && &*notice.kind != "Pod")
+    });
 }

@@ -32,6 +32,16 @@ impl Demands<'_> {
                 self.unattempted(group, pod, demand.asks.first())
                     .filter(|_| pod.refusal.is_none() && notices.is_empty()),
             );
+            if self.cluster.described
+                && notices.is_empty()
+                && demand.asks.iter().all(|ask| self.snapshot.sight != Sight::Full || self.has_room(ask))
+            {
+                demand.excuse = Some((
+                    "Its description has no event. It may be gated, or its events may have expired.".into(),
+                    None,
+                ));
+                demand.asks.iter_mut().for_each(|ask| ask.unevaluated.push("what describe does not show"));
+            }
             return;
         };
         demand.evidence.push(quote);
@@ -40,15 +50,24 @@ impl Demands<'_> {
             _ if skipped => {
                 told::apply_told(&Told::Queued { by_kueue: false, never: false }, self.view.once, demand)
             }
-            Some(Told::Refused(refusal)) => demand.blockers.extend(self.beyond_arithmetic(refusal, demand)),
+            Some(Told::Refused(refusal)) => {
+                let blocker = self.beyond_arithmetic(refusal, demand);
+                demand.blockers.extend(blocker);
+            }
             Some(other) => told::apply_told(&other, self.view.once, demand),
             None => {}
         }
     }
 
     /// The message is partial and may be minutes old, so it decides only what the nodes cannot.
-    fn beyond_arithmetic(&self, mut refusal: Refusal, demand: &Demand) -> Option<Blocker> {
-        let ask = demand.asks.first()?;
+    fn beyond_arithmetic(&self, mut refusal: Refusal, demand: &mut Demand) -> Option<Blocker> {
+        let ask = demand.asks.first_mut()?;
+        let barred: usize = ask.eligibility.barred.iter().map(|entry| entry.1).sum();
+        let bars_more = |entry: &(Reason, Option<u32>, String)| {
+            entry.0 == Reason::NodeAffinity && entry.1.is_some_and(|nodes| nodes as usize > barred)
+        };
+        let unseen_affinity = self.cluster.described && refusal.reasons.iter().any(bars_more);
+        ask.unevaluated.extend(unseen_affinity.then_some("its node affinity, which describe does not show"));
         let waited = demand.since.map(|since| self.view.now.duration_since(since));
         let unmodelled = |reason: &Reason| {
             matches!(reason, Reason::Volume | Reason::Spread | Reason::PodAffinity | Reason::DeviceClaim)
@@ -58,7 +77,9 @@ impl Demands<'_> {
         }
 
         let is_short = refusal.reasons.iter().any(|entry| matches!(entry.0, Reason::Insufficient(_)));
-        refusal.reasons.retain(|entry| unmodelled(&entry.0));
+        refusal
+            .reasons
+            .retain(|entry| unmodelled(&entry.0) || unseen_affinity && entry.0 == Reason::NodeAffinity);
         let whole_pod = refusal.reasons.iter().any(|entry| entry.1.is_none() || entry.1 == refusal.nodes);
         let blocker =
             told::refused(&refusal, Some(ask), waited).filter(|_| whole_pod || self.has_room(ask))?;

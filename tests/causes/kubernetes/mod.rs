@@ -92,6 +92,33 @@ fn a_scale_up_excuses_a_pod_until_its_deadline() {
 }
 
 #[test]
+fn a_pool_growing_from_zero_excuses_every_pod_that_is_meant_for_it() {
+    let for_pool = |name| pod(name, "1").with("spec/nodeSelector", json!({"pool": "batch"}));
+    let growing = |minute| {
+        let at_maximum =
+            event("Pod", "second", "pod didn't trigger scale-up: 1 max node group size reached", minute);
+        two_nodes([
+            for_pool("first"),
+            for_pool("second"),
+            for_pool("third"),
+            event("Pod", "first", "pod triggered scale-up", 0),
+            at_maximum,
+        ])
+    };
+    assert_eq!(Watch::new("").first_alert(growing), Some(15));
+}
+
+#[test]
+fn time_behind_a_gate_does_not_count() {
+    let gates = |minute| if minute <= 30 { json!([{"name": "admission"}]) } else { json!([]) };
+    assert_eq!(
+        Watch::new("")
+            .first_alert(|minute| two_nodes([pod("job", "4").with("spec/schedulingGates", gates(minute))])),
+        Some(32)
+    );
+}
+
+#[test]
 fn quota_that_leaves_no_pod() {
     let refusal = "Error creating: pods \"web-x\" is forbidden: exceeded quota: team, requested: requests.cpu=2, used: requests.cpu=3, limited: requests.cpu=4";
     let scene = |minute, hard| two_nodes([quota(hard, "3"), event("ReplicaSet", "web", refusal, minute)]);

@@ -159,6 +159,42 @@ fn a_job_on_under_half_its_workers_is_degraded() {
 }
 
 #[test]
+fn a_large_job_that_works_through_its_tasks_is_not_degraded() {
+    assert_eq!(
+        Watch::new("")
+            .first_alert(|minute| cluster(&[(3072, 3072)], [asking(running(1, 0, 2), 500 - minute, 1024)])),
+        None
+    );
+}
+
+#[test]
+fn workers_may_borrow_labelled_nodes_when_there_are_no_others() {
+    let labelled = |minute| {
+        let mut scene = draining(minute, 4096, asking(running(1, 0, 0), 1, 1024));
+        scene.nodes.iter_mut().for_each(|node| node["nodeLabels"] = json!(["CORE"]));
+        scene
+    };
+    assert_eq!(Watch::new("").first_alert(labelled), None);
+}
+
+#[test]
+fn a_waiting_application_that_the_list_leaves_out_is_noticed() {
+    let (mut watch, mut scene) = (Watch::new(""), recorded("am-limit"));
+    scene.apps.remove(0);
+    assert_eq!(watch.first_alert(|_| scene.clone()), None);
+    assert_eq!(watch.report.verdict, Verdict::CannotTell);
+}
+
+#[test]
+fn a_failed_attempt_s_output_is_not_quoted() {
+    let app = with(
+        accepted(1),
+        json!({"diagnostics": "Exception from container-launch: java -Dkey=planted-secret"}),
+    );
+    assert!(!format!("{:?}", Watch::new("").step(&cluster(&[(4096, 0)], [app]))).contains("planted-secret"));
+}
+
+#[test]
 fn a_master_that_does_not_register_is_not_short_of_resources() {
     let app = with(
         running(1, 0, 0),
