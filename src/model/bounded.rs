@@ -29,7 +29,8 @@ pub struct Table<V> {
 }
 
 struct Row<V> {
-    value: V,
+    /// Boxed, since a map has many empty slots.
+    value: Box<V>,
     mention: u64,
     /// None if it was mentioned since the last sweep.
     quiet_since: Option<Timestamp>,
@@ -44,7 +45,7 @@ impl<V> Default for Table<V> {
 impl<V: Tracked> Table<V> {
     pub const MAX_ROWS: usize = 20_000;
     /// Finished jobs are kept only for stragglers: a last line, or a master that still lists them.
-    const MAX_FINISHED: usize = 2_000;
+    const MAX_FINISHED: usize = 500;
 
     /// The row for `id`, made if need be.
     pub fn mention(&mut self, id: &[u8]) -> &mut V {
@@ -52,7 +53,7 @@ impl<V: Tracked> Table<V> {
         self.mentions += 1;
         if !self.rows.contains_key(id) {
             self.make_room();
-            self.rows.insert(id.into(), Row { value: V::default(), mention: 0, quiet_since: None });
+            self.rows.insert(id.into(), Row { value: Box::default(), mention: 0, quiet_since: None });
         }
         let row = self.rows.get_mut(id).expect("the row was just found or inserted");
         (row.mention, row.quiet_since) = (self.mentions, None);
@@ -60,22 +61,22 @@ impl<V: Tracked> Table<V> {
     }
 
     pub fn get(&self, id: &[u8]) -> Option<&V> {
-        self.rows.get(id).map(|row| &row.value)
+        self.rows.get(id).map(|row| &*row.value)
     }
 
     pub fn get_mut(&mut self, id: &[u8]) -> Option<&mut V> {
-        self.rows.get_mut(id).map(|row| &mut row.value)
+        self.rows.get_mut(id).map(|row| &mut *row.value)
     }
 
     /// In the order of their ids.
     pub fn sorted(&self) -> Vec<(Name, &V)> {
-        let mut rows: Vec<_> = self.rows.iter().map(|(id, row)| (name(id), &row.value)).collect();
+        let mut rows: Vec<_> = self.rows.iter().map(|(id, row)| (name(id), &*row.value)).collect();
         rows.sort_unstable_by(|a, b| a.0.cmp(&b.0));
         rows
     }
 
     pub fn values_mut(&mut self) -> impl Iterator<Item = &mut V> {
-        self.rows.values_mut().map(|row| &mut row.value)
+        self.rows.values_mut().map(|row| &mut *row.value)
     }
 
     pub fn clear(&mut self) {
@@ -177,7 +178,7 @@ mod tests {
         for id in 0..100_000 {
             table.mention(id.to_string().as_bytes()).over = true;
         }
-        assert!(table.rows.len() <= 4_000);
+        assert!(table.rows.len() <= 1_000);
         assert!(table.get(b"long-lived").is_some());
         assert_eq!(table.overflow, 0);
     }
