@@ -81,7 +81,7 @@ pub struct Offers {
 
 impl Tracked for Framework {
     fn is_over(&self) -> bool {
-        self.removed
+        self.removed && self.logged == Counts::default()
     }
 }
 

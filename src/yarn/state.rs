@@ -64,7 +64,7 @@ pub struct History {
 
 impl Tracked for History {
     fn is_over(&self) -> bool {
-        self.ended
+        self.ended && self.logged == [0; 2]
     }
 }
 
