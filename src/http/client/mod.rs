@@ -23,7 +23,7 @@ pub use settings::ClientSettings;
 
 /// A buffer of the second size is mapped by itself, so it is never copied to grow, costs only the pages
 /// that are written, and goes back to the system when it is freed. Smaller ones would stay in the heap.
-const LARGE_REPLY_BYTES: usize = 256 << 10;
+const LARGE_REPLY_BYTES: usize = 32 << 10;
 const MAPPED_BYTES: usize = 64 << 20;
 
 /// An HTTP client. It follows no redirect and uses no proxy. Clones share connections.
@@ -103,7 +103,7 @@ impl Client {
             if (body.len() + chunk.len()) as u64 > self.max_reply_bytes {
                 return Err(too_large());
             }
-            if body.len() > LARGE_REPLY_BYTES {
+            if body.len() + chunk.len() > LARGE_REPLY_BYTES {
                 body.reserve(MAPPED_BYTES.saturating_sub(body.len()));
             }
             body.extend_from_slice(&chunk);
