@@ -107,10 +107,8 @@ fn advance(
     let since = dated.into_iter().chain(earlier.as_ref().map(|entry| entry.since)).min().unwrap_or(now);
     let progress = blocked.progress.max(earlier.as_ref().and_then(|entry| entry.progress));
     let under_half = blocked.workers > 0 && blocked.workers < blocked.wanted;
-    let under_half_since = under_half.then(|| match &earlier {
-        Some(entry) => entry.under_half_since.unwrap_or(now),
-        None => now,
-    });
+    let under_half_since =
+        under_half.then(|| earlier.as_ref().and_then(|entry| entry.under_half_since).unwrap_or(now));
     let lasted = |from: Timestamp, budget: SignedDuration| now.duration_since(from) >= budget;
     let is_held_back = blocked.excused_until == Some(Timestamp::MAX);
     let held_back = is_held_back.then_some(now).or(earlier.as_ref().and_then(|entry| entry.held_back));

@@ -100,14 +100,15 @@ fn mesos_of(gathered: &mut Gathered, now: Timestamp) -> mesos::Mesos {
 fn yarn_of(gathered: &mut Gathered, now: Timestamp) -> yarn::Yarn {
     let (mut cluster, mut answers) =
         (std::mem::take(&mut gathered.yarn), std::mem::take(&mut gathered.yarn_answers));
-    let mut reported = std::mem::take(&mut gathered.reported_apps);
-    reported.retain(|report| {
-        answers.apps.iter().all(|app| {
-            app.id != report.id && !(report.id.is_empty() && app.diagnostics.contains(&*report.diagnostics))
-        })
-    });
     // The whole list is newer, or at least fuller, than any client's report.
     if !answers.all_apps {
+        let mut reported = std::mem::take(&mut gathered.reported_apps);
+        reported.retain(|report| {
+            answers.apps.iter().all(|app| {
+                app.id != report.id
+                    && !(report.id.is_empty() && app.diagnostics.contains(&*report.diagnostics))
+            })
+        });
         answers.add_apps(reported);
     }
     if gathered.seen.contains(&(System::Yarn, SourceKind::Api)) {

@@ -1,5 +1,6 @@
 //! Lists each kind in pages, and then watches it. A poll restarts whatever has stopped.
 
+use std::convert::Infallible;
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
@@ -97,8 +98,12 @@ impl ApiServer {
             skipped: Arc::default(),
         })
     }
+}
 
-    async fn read(&mut self, cluster: &Arc<Mutex<Kubernetes>>) -> Result<Contact, ApiError> {
+impl Api for ApiServer {
+    type Cluster = Kubernetes;
+
+    async fn poll(&mut self, cluster: &Arc<Mutex<Kubernetes>>) -> Result<Contact, ApiError> {
         let connection = match self.connection.take().filter(Connection::is_valid) {
             Some(connection) => connection,
             None => self.credentials.connect().await?,
@@ -150,14 +155,6 @@ impl ApiServer {
     }
 }
 
-impl Api for ApiServer {
-    type Cluster = Kubernetes;
-
-    async fn poll(&mut self, cluster: &Arc<Mutex<Kubernetes>>) -> Result<Contact, ApiError> {
-        self.read(cluster).await
-    }
-}
-
 impl Stream {
     fn is_required(&self) -> bool {
         matches!(self.kind, Kind::Node | Kind::Pod)
@@ -177,25 +174,10 @@ impl Stream {
             Some(position) => position,
             None => reader.list().await?,
         };
-        let mut reply = reader.open_watch(&position).await?;
+        let reply = reader.open_watch(&position).await?;
         let watcher = self.watcher.insert(tokio::spawn(async move {
-            loop {
-                let began = Instant::now();
-                let mut error = reader.follow(reply, &mut position).await.err();
-                if error.is_none() {
-                    // A server that ends every watch at once must not be hammered.
-                    tokio::time::sleep(Duration::from_secs(1).saturating_sub(began.elapsed())).await;
-                    match reader.open_watch(&position).await {
-                        Ok(next) => {
-                            reply = next;
-                            continue;
-                        }
-                        Err(failure) => error = Some(failure),
-                    }
-                }
-                let resumable = matches!(error, Some(ApiError::Interrupted(_)));
-                return (resumable.then_some(position), error.unwrap_or(ApiError::Other(String::new())));
-            }
+            let Err(error) = reader.keep_watching(reply, &mut position).await;
+            (matches!(error, ApiError::Interrupted(_)).then_some(position), error)
         }));
         if resumed {
             // Missed changes, or a refusal to resume, arrive in the first moments.
@@ -254,6 +236,17 @@ impl Reader {
             ("timeoutSeconds", &seconds),
         ];
         self.get(&query, Some(WATCH_DEADLINE)).await
+    }
+
+    /// Opens the next watch whenever the server ends one.
+    async fn keep_watching(&self, mut reply: Reply, position: &mut String) -> Result<Infallible, ApiError> {
+        loop {
+            let began = Instant::now();
+            self.follow(reply, position).await?;
+            // A server that ends every watch at once must not be hammered.
+            tokio::time::sleep(Duration::from_secs(1).saturating_sub(began.elapsed())).await;
+            reply = self.open_watch(position).await?;
+        }
     }
 
     /// Applies one watch's changes until the server ends it.
