@@ -1,30 +1,31 @@
-//! Size and free room of each pool, counting usable nodes only.
+//! Size and free room of each pool, counting usable nodes only. The metrics and the status page both show these.
 
 use std::collections::BTreeMap;
 
-use crate::model::{Name, Node, Resource, Resources, Sight, Snapshot};
+use crate::model::{FreeRoom, Headroom, Name, Node, PoolReport, Resource, Resources, Sight, Snapshot};
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub struct Headroom {
-    pub allocatable: i64,
-    pub free: i64,
-    pub most_on_one_node: i64,
-}
-
-/// Empty unless the snapshot shows what nodes hold. A pool whose nodes are all unusable has zero.
-pub fn by_pool(snapshot: &Snapshot) -> BTreeMap<(Name, Resource), Headroom> {
-    let mut pools: BTreeMap<_, Headroom> = BTreeMap::new();
-    for node in snapshot.nodes.iter().filter(|_| snapshot.sight == Sight::Full) {
+/// In order of name. A pool whose nodes are all unusable has zero.
+pub fn pools(snapshot: &Snapshot) -> Vec<PoolReport> {
+    let zero = Headroom { allocatable: 0, free: (snapshot.sight == Sight::Full).then(FreeRoom::default) };
+    let mut pools: BTreeMap<&Name, BTreeMap<Resource, Headroom>> = BTreeMap::new();
+    for node in &snapshot.nodes {
+        // A node that reports no resources yet is still listed under its pool.
+        pools.entry(&node.pool).or_default();
         for (pool, resource, size, free) in of_node(node) {
-            let headroom = pools.entry((pool.clone(), resource)).or_default();
-            if node.problem.is_none() {
-                headroom.allocatable = headroom.allocatable.saturating_add(size);
-                headroom.free = headroom.free.saturating_add(free);
-                headroom.most_on_one_node = headroom.most_on_one_node.max(free);
+            let headroom = pools.entry(pool).or_default().entry(resource).or_insert(zero);
+            if node.problem.is_some() {
+                continue;
+            }
+            headroom.allocatable = headroom.allocatable.saturating_add(size);
+            if let Some(room) = &mut headroom.free {
+                room.total = room.total.saturating_add(free);
+                room.most_on_one_node = room.most_on_one_node.max(free);
             }
         }
     }
-    pools
+    let report =
+        |(name, resources): (&Name, _)| PoolReport { system: snapshot.system, name: name.clone(), resources };
+    pools.into_iter().map(report).collect()
 }
 
 /// Pool, resource, size and free amount. An overcommitted node has none free, not less.

@@ -4,8 +4,10 @@ use std::cmp::Reverse;
 
 use jiff::Timestamp;
 
+use super::headroom;
 use crate::model::{
-    Amounts, Finding, Node, NodeReport, Report, Sight, Snapshot, SourceReport, State, System, Verdict,
+    Amounts, Finding, Node, NodeReport, PoolReport, Report, Resources, Share, ShareReport, Sight, Snapshot,
+    SourceReport, State, System, Verdict,
 };
 
 /// One system's part of a report.
@@ -16,6 +18,7 @@ pub struct SystemReport {
     pub sources: Vec<SourceReport>,
     pub settled: bool,
     nodes: Vec<NodeReport>,
+    pools: Vec<PoolReport>,
     missing: Vec<String>,
     blind: bool,
 }
@@ -33,6 +36,7 @@ impl SystemReport {
             sources,
             settled,
             nodes: snapshot.nodes.iter().map(|each| node(snapshot, each)).collect(),
+            pools: headroom::pools(snapshot),
             missing: snapshot.blind_spots.iter().chain(&snapshot.caveats).cloned().collect(),
             blind: !snapshot.blind_spots.is_empty(),
         }
@@ -52,6 +56,7 @@ impl SystemReport {
             sources: self.sources.iter().map(down).collect(),
             settled: false,
             nodes: Vec::new(),
+            pools: Vec::new(),
             missing: Vec::new(),
             blind: true,
         }
@@ -66,6 +71,7 @@ pub fn assemble(systems: impl IntoIterator<Item = SystemReport>, time: Option<Ti
         blind |= part.findings.iter().any(|finding| finding.stale);
         report.findings.extend(part.findings);
         report.nodes.extend(part.nodes);
+        report.pools.extend(part.pools);
         report.sources.extend(part.sources);
         report.missing.extend(part.missing);
         report.settled.insert(part.system, part.settled);
@@ -85,6 +91,14 @@ pub fn assemble(systems: impl IntoIterator<Item = SystemReport>, time: Option<Ti
 }
 
 pub fn node(snapshot: &Snapshot, node: &Node) -> NodeReport {
+    let free = |size: &Resources, held: &Resources| {
+        (snapshot.sight == Sight::Full).then(|| size.less(held).shaped_like(size))
+    };
+    let share = |share: &Share| ShareReport {
+        pool: share.pool.clone(),
+        allocatable: Amounts::from(&share.allocatable),
+        free: free(&share.allocatable, &share.held),
+    };
     NodeReport {
         system: snapshot.system,
         name: node.name.clone(),
@@ -92,6 +106,7 @@ pub fn node(snapshot: &Snapshot, node: &Node) -> NodeReport {
         usable: node.problem.is_none(),
         problem: node.problem.clone(),
         allocatable: Amounts::from(&node.allocatable),
-        free: (snapshot.sight == Sight::Full).then(|| node.free().shaped_like(&node.allocatable)),
+        free: free(&node.allocatable, &node.held),
+        shares: node.shares.iter().map(share).collect(),
     }
 }

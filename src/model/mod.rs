@@ -20,7 +20,10 @@ pub use cause::{Cause, Confidence, Severity, State};
 pub use finding::{Evidence, Finding, Fix, Holder, JobRef, Shortfall};
 pub use job::{Ask, Blocker, Demand, Eligibility, Holding, Job, Outlook, Role, Terms};
 pub use meter::Meter;
-pub use report::{AlertKey, NodeReport, Report, SourceKind, SourceReport, Verdict};
+pub use report::{
+    AlertKey, FreeRoom, Headroom, NodeReport, PoolReport, Report, ShareReport, SourceKind, SourceReport,
+    Verdict,
+};
 pub use resources::{Amounts, Resource, Resources};
 pub use sample::{Family, Kind, OVERFLOW, Sample};
 pub use snapshot::{Admission, Cap, Node, Share, Sight, Snapshot, System};

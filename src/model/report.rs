@@ -6,7 +6,7 @@ use jiff::Timestamp;
 use serde::Serialize;
 use strum::{Display, IntoStaticStr};
 
-use super::{Amounts, Cause, Finding, Name, Severity, System};
+use super::{Amounts, Cause, Finding, Name, Resource, Severity, System};
 
 #[derive(Clone, Debug, Default, Serialize)]
 pub struct Report {
@@ -16,6 +16,9 @@ pub struct Report {
     /// The worst first.
     pub findings: Vec<Finding>,
     pub nodes: Vec<NodeReport>,
+    /// The same figures as the capacity metrics.
+    #[serde(skip)]
+    pub pools: Vec<PoolReport>,
     pub sources: Vec<SourceReport>,
     /// What input would settle an open question.
     pub missing: Vec<String>,
@@ -97,6 +100,40 @@ pub struct NodeReport {
     pub allocatable: Amounts,
     /// None when the input does not show what the node holds.
     pub free: Option<Amounts>,
+    /// How a node that serves several pools is divided. Empty when it all belongs to `pool`.
+    #[serde(skip)]
+    pub shares: Vec<ShareReport>,
+}
+
+/// The part of a node that belongs to one pool: a Mesos reservation, or the unreserved rest.
+#[derive(Clone, Debug)]
+pub struct ShareReport {
+    pub pool: Name,
+    pub allocatable: Amounts,
+    /// None when the input does not show what the node holds.
+    pub free: Option<Amounts>,
+}
+
+#[derive(Clone, Debug)]
+pub struct PoolReport {
+    pub system: System,
+    pub name: Name,
+    /// Each resource that any of its nodes has. One that only unusable nodes have is all zero.
+    pub resources: BTreeMap<Resource, Headroom>,
+}
+
+/// One resource on the usable nodes of one pool.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Headroom {
+    pub allocatable: i64,
+    /// None when the input does not show what the nodes hold.
+    pub free: Option<FreeRoom>,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct FreeRoom {
+    pub total: i64,
+    pub most_on_one_node: i64,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Display, IntoStaticStr)]

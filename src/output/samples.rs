@@ -18,6 +18,7 @@ pub fn node(name: &str) -> NodeReport {
         problem: None,
         allocatable: cpu(940),
         free: Some(cpu(592)),
+        shares: Vec::new(),
     }
 }
 

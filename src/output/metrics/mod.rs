@@ -24,16 +24,21 @@ const MAX_NODE_SERIES: usize = 50_000;
 pub fn of_snapshot(snapshot: &Snapshot, per_node: bool) -> Vec<Sample> {
     let system: &str = snapshot.system.into();
     let mut samples = snapshot.gauges.clone();
-    let mut pools: Vec<_> = headroom::by_pool(snapshot).into_iter().collect();
+    let pools = headroom::pools(snapshot);
+    let mut known: Vec<_> = pools
+        .iter()
+        .flat_map(|pool| pool.resources.iter().map(|(resource, room)| (&pool.name, resource, room)))
+        .filter_map(|(pool, resource, room)| Some((pool, resource, room.allocatable, room.free?)))
+        .collect();
     // CPU and memory sort first, so that it is rarer resources that a cap drops.
-    pools.sort_by(|a, b| a.0.1.cmp(&b.0.1));
-    samples.push(overflow("pools", pools.len(), MAX_POOL_RESOURCES));
-    for ((pool, resource), room) in pools.iter().take(MAX_POOL_RESOURCES) {
+    known.sort_by_key(|(_, resource, ..)| *resource);
+    samples.push(overflow("pools", known.len(), MAX_POOL_RESOURCES));
+    for (pool, resource, allocatable, free) in known.into_iter().take(MAX_POOL_RESOURCES) {
         let labels = [system, pool, resource.name(), resource.unit()];
         let amounts = [
-            (&ALLOCATABLE, room.allocatable),
-            (&HEADROOM, room.free),
-            (&HEADROOM_NODE_MAX, room.most_on_one_node),
+            (&ALLOCATABLE, allocatable),
+            (&HEADROOM, free.total),
+            (&HEADROOM_NODE_MAX, free.most_on_one_node),
         ];
         samples.extend(amounts.map(|(family, amount)| family.sample(labels, resource.exported(amount))));
     }
