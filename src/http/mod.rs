@@ -2,6 +2,7 @@
 
 mod client;
 mod files;
+pub mod headers;
 pub mod server;
 #[cfg(test)]
 pub(crate) mod testing;

@@ -11,7 +11,8 @@ use serde_json::value::RawValue;
 use tokio::task::JoinHandle;
 
 use super::Kubernetes;
-use super::connection::{Connection, Credentials, Reply};
+use super::connection::{Connection, Reply};
+use super::credentials::Credentials;
 use super::objects::{Kind, Object};
 use super::state::Objects;
 use crate::cluster::{Api, ApiError, Contact, lock};

@@ -1,27 +1,19 @@
-//! Requests to the API server, bounded in time and size. `kube` supplies kubeconfig, TLS and tokens.
-//!
-//! Its errors can quote a kubeconfig or a credential plugin's output, so they are never passed on whole.
+//! Requests to the API server, bounded in time and size.
 
-use std::io::{IsTerminal, stderr, stdin};
-use std::path::Path;
 use std::time::Duration;
 
-use anyhow::{Context, anyhow};
-use futures_util::FutureExt;
 use http_body_util::BodyExt;
 use kube::client::{AuthError, Body};
-use kube::config::{ExecInteractiveMode, KubeConfigOptions, Kubeconfig, KubeconfigError};
+
 use serde::Deserialize;
 use tokio::time::{Instant, timeout_at};
 
 use crate::cluster::{ApiError, json_problem};
-use crate::http::HttpError;
+use crate::http::{HttpError, headers};
 
-const REQUEST_TIMEOUT: Duration = Duration::from_secs(30);
+pub const REQUEST_TIMEOUT: Duration = Duration::from_secs(30);
 /// For a page of a list, or one change. etcd holds no object over 1.5 MiB, and few come near that.
 const MAX_REPLY_BYTES: usize = 128 << 20;
-
-pub struct Credentials(kube::Config);
 
 #[derive(Clone)]
 pub struct Connection {
@@ -36,55 +28,11 @@ pub struct Reply {
     deadline: Instant,
 }
 
-impl Credentials {
-    pub fn load(path: Option<&Path>, context: Option<&str>) -> anyhow::Result<Self> {
-        let in_cluster =
-            path.is_none() && context.is_none() && std::env::var_os("KUBERNETES_SERVICE_HOST").is_some();
-        let mut config = if in_cluster {
-            kube::Config::incluster().context("reading the pod's service account")?
-        } else {
-            let file = path.map_or_else(Kubeconfig::read, Kubeconfig::read_from).map_err(kubeconfig_error)?;
-            let options =
-                KubeConfigOptions { context: context.map(Into::into), ..KubeConfigOptions::default() };
-            let loading = kube::Config::from_custom_kubeconfig(file, &options).now_or_never();
-            loading.context("the kubeconfig could not be loaded at once")?.map_err(kubeconfig_error)?
-        };
-        (config.proxy_url, config.default_retry) = (None, false);
-        // An interactive plugin shares our stderr. That suits a person at a terminal, and not a log.
-        if let Some(plugin) = &mut config.auth_info.exec
-            && !(stdin().is_terminal() && stderr().is_terminal())
-        {
-            plugin.interactive_mode = Some(ExecInteractiveMode::Never);
-        }
-        config.headers.push((
-            http::header::USER_AGENT,
-            http::HeaderValue::from_static(concat!("schedwatch/", env!("CARGO_PKG_VERSION"))),
-        ));
-        Ok(Self(config))
-    }
-
-    /// This may run a credential plugin.
-    pub async fn connect(&self) -> Result<Connection, ApiError> {
-        let url = &self.0.cluster_url;
-        let host =
-            url.authority().and_then(|authority| authority.as_str().rsplit('@').next()).unwrap_or_default();
-        let server = format!("{}://{host}", url.scheme_str().unwrap_or("https"));
-        let config = self.0.clone();
-        crate::http::install_crypto();
-        let building = tokio::task::spawn_blocking(|| kube::Client::try_from(config));
-        match tokio::time::timeout(REQUEST_TIMEOUT, building).await {
-            Ok(Ok(Ok(client))) => Ok(Connection { client, server }),
-            Ok(Ok(Err(error))) => Err(failure(&server, &error).into()),
-            _ => Err(HttpError::Credentials {
-                url: server,
-                cause: "the credential plugin did not finish".into(),
-            }
-            .into()),
-        }
-    }
-}
-
 impl Connection {
+    pub fn new(client: kube::Client, server: String) -> Self {
+        Self { client, server }
+    }
+
     pub fn server(&self) -> String {
         self.server.clone()
     }
@@ -117,7 +65,13 @@ impl Connection {
             Err(_) => return Err(HttpError::Timeout { url, after: REQUEST_TIMEOUT }.into()),
         };
         if !response.status().is_success() {
-            return Err(HttpError::Status { url, status: response.status().as_u16(), location: None }.into());
+            return Err(HttpError::Status {
+                url,
+                status: response.status().as_u16(),
+                location: None,
+                retry_after: headers::retry_after(response.headers()),
+            }
+            .into());
         }
         let allowed = allowed.unwrap_or(REQUEST_TIMEOUT);
         Ok(Reply { body: response.into_body(), url, allowed, deadline: began + allowed })
@@ -163,7 +117,8 @@ impl Reply {
     }
 }
 
-fn failure(url: &str, error: &kube::Error) -> HttpError {
+/// `kube`'s errors can quote a credential plugin's output, so they are never passed on whole.
+pub fn failure(url: &str, error: &kube::Error) -> HttpError {
     let chain =
         || std::iter::successors(Some(error as &(dyn std::error::Error + 'static)), |error| error.source());
     let cause = match chain().find_map(|error| error.downcast_ref::<AuthError>()) {
@@ -180,11 +135,4 @@ fn failure(url: &str, error: &kube::Error) -> HttpError {
         Some(_) => "the kubeconfig's credentials, or its plugin's output, cannot be used".into(),
     };
     HttpError::Credentials { url: url.into(), cause }
-}
-
-fn kubeconfig_error(error: KubeconfigError) -> anyhow::Error {
-    match error {
-        KubeconfigError::Parse(_) => anyhow!("the kubeconfig is not valid YAML of the expected form"),
-        other => anyhow!("{other}"),
-    }
 }

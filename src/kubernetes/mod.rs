@@ -4,6 +4,7 @@ mod api;
 mod causes;
 mod connection;
 mod cost;
+mod credentials;
 mod demand;
 mod group;
 pub mod log;

@@ -14,7 +14,7 @@ use url::Url;
 pub enum HttpError {
     /// Any answer but 2xx. `location` is where a redirect pointed.
     #[error("requesting {url}: {}", describe(*status, location.as_deref()))]
-    Status { url: String, status: u16, location: Option<String> },
+    Status { url: String, status: u16, location: Option<String>, retry_after: Option<Duration> },
     #[error("requesting {url}: the reply is larger than `max_reply_bytes` ({limit})")]
     TooLarge { url: String, limit: u64 },
     #[error("requesting {url}: no complete reply within `timeout` ({after:?})")]

@@ -11,12 +11,14 @@ mod tests;
 use std::sync::Arc;
 use std::time::Duration;
 
+use jiff::SignedDuration;
 use reqwest::header::{ACCEPT, AUTHORIZATION, LOCATION};
 use reqwest::{RequestBuilder, Response};
 use serde::Serialize;
 use url::Url;
 
 use super::files::{Reloading, SettingsError};
+use super::headers;
 use auth::Auth;
 pub use error::{HttpError, redact};
 pub use settings::ClientSettings;
@@ -57,26 +59,37 @@ impl Client {
 
     /// Asks for JSON, and returns the decompressed body of a 2xx reply.
     pub async fn get(&self, url: &Url) -> Result<Vec<u8>, HttpError> {
+        Ok(self.get_with_skew(url).await?.0)
+    }
+
+    /// The same, with how far the server's clock is ahead of this machine's, if it gives a date.
+    pub async fn get_with_skew(&self, url: &Url) -> Result<(Vec<u8>, Option<SignedDuration>), HttpError> {
         self.send(url, |transport| transport.get(url.clone())).await
+    }
+
+    /// The time allowed for a whole request.
+    pub fn timeout(&self) -> Duration {
+        self.timeout
     }
 
     /// Posts `body`, and returns the decompressed body of a 2xx reply.
     pub async fn post_json(&self, url: &Url, body: &(impl Serialize + ?Sized)) -> Result<Vec<u8>, HttpError> {
-        self.send(url, |transport| transport.post(url.clone()).json(body)).await
+        Ok(self.send(url, |transport| transport.post(url.clone()).json(body)).await?.0)
     }
 
     async fn send(
         &self,
         url: &Url,
         request: impl FnOnce(&reqwest::Client) -> RequestBuilder,
-    ) -> Result<Vec<u8>, HttpError> {
+    ) -> Result<(Vec<u8>, Option<SignedDuration>), HttpError> {
         let exchange = async {
             let mut request = request(&self.transport.current().await).header(ACCEPT, "application/json");
             if let Some(credentials) = self.auth.header(url).await? {
                 request = request.header(AUTHORIZATION, credentials);
             }
             let reply = request.send().await.map_err(|error| HttpError::transport(url, error))?;
-            self.read(url, reply).await
+            let skew = headers::skew(reply.headers());
+            Ok((self.read(url, reply).await?, skew))
         };
         tokio::time::timeout(self.timeout, exchange)
             .await
@@ -91,6 +104,7 @@ impl Client {
                 url: redact(url),
                 status: reply.status().as_u16(),
                 location: location.as_ref().map(redact),
+                retry_after: headers::retry_after(reply.headers()),
             });
         }
 
