@@ -57,7 +57,6 @@ pub fn report(findings: Vec<Finding>) -> Report {
         verdict: if findings.is_empty() { Verdict::Clear } else { Verdict::Stuck },
         time,
         findings,
-        nodes: vec![node("n1")],
         sources: vec![SourceReport {
             system: System::Kubernetes,
             source: SourceKind::Api,

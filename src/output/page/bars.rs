@@ -4,7 +4,7 @@
 
 use maud::{Markup, html};
 
-use crate::model::{Cause, Finding, NodeReport, Resource, System, words};
+use crate::model::{Amounts, Cause, Finding, NodeReport, Resource, System, words};
 
 const MOST_RESOURCES: usize = 3;
 
@@ -19,8 +19,12 @@ pub(super) struct Bar {
 
 impl Bar {
     pub fn of_node(node: &NodeReport, resource: &Resource, asked: i64) -> Self {
-        let size = node.allocatable.get(resource).unwrap_or(0).max(0);
-        let free = node.free.as_ref().map(|free| free.get(resource).unwrap_or(0).clamp(0, size));
+        Self::of_amounts(&node.allocatable, node.free.as_ref(), resource, asked)
+    }
+
+    pub fn of_amounts(sizes: &Amounts, free: Option<&Amounts>, resource: &Resource, asked: i64) -> Self {
+        let size = sizes.get(resource).unwrap_or(0).max(0);
+        let free = free.map(|free| free.get(resource).unwrap_or(0).clamp(0, size));
         Self { size, free, asked }
     }
 
@@ -108,7 +112,7 @@ pub(super) fn picture(finding: &Finding) -> Markup {
             table.bars {
                 tr { td {} @for column in &columns { (column.heading(finding.system)) } }
                 @for (row, place) in places.iter().enumerate() {
-                    tr {
+                    tr data-key=(place) {
                         th scope="row" { (place) }
                         @for column in &columns {
                             td { (column.bars[row].draw(column.scale())) (column.bars[row].caption(finding.system, &column.resource)) }

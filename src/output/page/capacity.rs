@@ -1,89 +1,119 @@
 //! Room in each pool, and on some of its nodes.
+//!
+//! A pool's figures come from the report, as those of the metrics do. Nothing is added up here.
 
 use std::cmp::Reverse;
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 
 use maud::{Markup, html};
 
 use super::bars::{Bar, resource_name};
 use super::overview::system_name;
 use super::{Filter, left_out};
-use crate::model::{NodeReport, Report, Resource, System, words};
+use crate::model::{Amounts, Headroom, Name, NodeReport, PoolReport, Report, Resource, System, words};
 
 const MOST_POOLS: usize = 30;
 const MOST_NODES: usize = 20;
-const MOST_RESOURCES: usize = 3;
+const MOST_RESOURCES: usize = 12;
+
+/// What one node gives to one pool: all of itself, or one share.
+struct Member<'a> {
+    node: &'a NodeReport,
+    pool: &'a Name,
+    allocatable: &'a Amounts,
+    free: Option<&'a Amounts>,
+}
+
+impl<'a> Member<'a> {
+    fn all_of(node: &'a NodeReport) -> impl Iterator<Item = Self> {
+        let whole = node.shares.is_empty().then_some((&node.pool, &node.allocatable, &node.free));
+        let shares = node.shares.iter().map(|share| (&share.pool, &share.allocatable, &share.free));
+        let parts = whole.into_iter().chain(shares);
+        parts.map(move |(pool, allocatable, free)| Self { node, pool, allocatable, free: free.as_ref() })
+    }
+
+    fn bar(&self, resource: &Resource) -> Bar {
+        Bar::of_amounts(self.allocatable, self.free, resource, 0)
+    }
+}
 
 pub(super) fn render(report: &Report, filter: &Filter) -> Markup {
-    let mut pools: BTreeMap<(System, &str), Vec<&NodeReport>> = BTreeMap::new();
-    for node in report.nodes.iter().filter(|node| filter.admits_node(node)) {
-        pools.entry((node.system, &node.pool)).or_default().push(node);
+    let mut members: BTreeMap<(System, &str), Vec<Member>> = BTreeMap::new();
+    for member in report.nodes.iter().flat_map(Member::all_of) {
+        members.entry((member.node.system, member.pool)).or_default().push(member);
     }
-    let total = pools.len();
+    let pools: Vec<_> = report
+        .pools
+        .iter()
+        .filter_map(|pool| Some((pool, members.remove(&(pool.system, &*pool.name))?)))
+        .filter(|(pool, members)| members.iter().any(|member| filter.admits_node(member.node, &pool.name)))
+        .collect();
     html! {
-        @if total > 0 {
-            section {
-                h2.section { "Capacity" @if !filter.text().is_empty() { " of the matching nodes" } }
-                @for ((system, name), nodes) in pools.into_iter().take(MOST_POOLS) {
-                    (pool(system, name, nodes, !filter.text().is_empty()))
-                }
-                (left_out(total, MOST_POOLS, "more pool"))
+        @if !pools.is_empty() {
+            section #capacity {
+                h2.section { "Capacity" @if !filter.text().is_empty() { " of the pools with a matching node" } }
+                @for (pool, members) in pools.iter().take(MOST_POOLS) { (card(pool, members, filter)) }
+                (left_out(pools.len(), MOST_POOLS, "more pool"))
             }
         }
     }
 }
 
-fn pool(system: System, name: &str, mut nodes: Vec<&NodeReport>, open: bool) -> Markup {
-    let resources = worth_showing(&nodes);
-    let unusable = nodes.iter().filter(|node| !node.usable).count();
-    nodes.sort_by_key(|node| (node.usable, Reverse(Bar::of_node(node, &Resource::Cpu, 0).free), &node.name));
+/// A search narrows the list of nodes, but not the pool's figures.
+fn card(pool: &PoolReport, members: &[Member], filter: &Filter) -> Markup {
+    let all_resources = worth_showing(pool);
+    let resources = &all_resources[..all_resources.len().min(MOST_RESOURCES)];
+    let unusable = members.iter().filter(|member| !member.node.usable).count();
+    let mut listed: Vec<_> =
+        members.iter().filter(|member| filter.admits_node(member.node, &pool.name)).collect();
+    listed.sort_by_key(|member| {
+        (member.node.usable, Reverse(member.bar(&Resource::Cpu).free), &member.node.name)
+    });
     html! {
-        details.card.pool id={ "pool-" (system) "-" (name) } open[open] {
+        details.card.pool id={ "pool-" (pool.system) "-" (pool.name) } open[!filter.text().is_empty()] {
             summary {
                 div {
-                    h3 { (system_name(system)) " " span { (name) } }
+                    h3 { (system_name(pool.system)) " " span { (pool.name) } }
                     p.facts {
-                        span { (words::count(nodes.len(), "node")) }
+                        span { (words::count(members.len(), "node")) }
                         @if unusable > 0 { span.flag { (unusable) " unusable" } }
                     }
                 }
-                @for resource in &resources {
-                    @let bar = sum(&nodes, resource);
-                    div { h4 { (resource_name(resource)) } (bar.draw(bar.size)) (bar.caption(system, resource)) }
-                }
+                (bars(pool.system, resources, |resource| whole_pool(&pool.resources[resource])))
             }
             div.body {
-                table.bars {
-                    tr { td {} @for resource in &resources { th scope="col" { (resource_name(resource)) } } }
-                    @for node in nodes.iter().take(MOST_NODES) {
-                        tr.unusable[!node.usable] {
-                            th scope="row" { (node.name) @if let Some(problem) = &node.problem { span.flag { (problem) } } }
-                            @for resource in &resources {
-                                @let bar = Bar::of_node(node, resource, 0);
-                                td { (bar.draw(bar.size)) (bar.caption(system, resource)) }
-                            }
-                        }
+                (left_out(all_resources.len(), MOST_RESOURCES, "more resource"))
+                @for member in listed.iter().take(MOST_NODES) {
+                    div.node.unusable[!member.node.usable] data-key=(member.node.name) {
+                        p { (member.node.name) @if let Some(problem) = &member.node.problem { span.flag { (problem) } } }
+                        (bars(pool.system, resources, |resource| member.bar(resource)))
                     }
                 }
-                (left_out(nodes.len(), MOST_NODES, "more node"))
+                (left_out(listed.len(), MOST_NODES, "more node"))
             }
         }
     }
 }
 
-/// CPU, memory, and then GPUs and the like.
-fn worth_showing<'a>(nodes: &[&'a NodeReport]) -> Vec<&'a Resource> {
-    let all: BTreeSet<_> =
-        nodes.iter().flat_map(|node| &node.allocatable.0).map(|amount| &amount.0).collect();
-    let minor = |resource: &Resource| matches!(resource, Resource::Disk | Resource::Ports | Resource::Pods);
-    all.into_iter().filter(|resource| !minor(resource)).take(MOST_RESOURCES).collect()
+fn bars(system: System, resources: &[&Resource], bar_of: impl Fn(&Resource) -> Bar) -> Markup {
+    html! {
+        div.resources {
+            @for resource in resources {
+                @let bar = bar_of(resource);
+                div { h4 { (resource_name(resource)) } (bar.draw(bar.size)) (bar.caption(system, resource)) }
+            }
+        }
+    }
 }
 
-fn sum(nodes: &[&NodeReport], resource: &Resource) -> Bar {
-    let usable = nodes.iter().filter(|node| node.usable).map(|node| Bar::of_node(node, resource, 0));
-    usable.fold(Bar { size: 0, free: Some(0), asked: 0 }, |total, bar| Bar {
-        size: total.size.saturating_add(bar.size),
-        free: total.free.zip(bar.free).map(|(total, free)| total.saturating_add(free)),
-        asked: 0,
-    })
+fn whole_pool(room: &Headroom) -> Bar {
+    Bar { size: room.allocatable, free: room.free.map(|free| free.total), asked: 0 }
+}
+
+/// CPU, memory, GPUs and other devices, and last huge pages.
+fn worth_showing(pool: &PoolReport) -> Vec<&Resource> {
+    let minor = |resource: &Resource| matches!(resource, Resource::Disk | Resource::Ports | Resource::Pods);
+    let mut resources: Vec<_> = pool.resources.keys().filter(|resource| !minor(resource)).collect();
+    resources.sort_by_key(|resource| **resource != Resource::Memory && resource.is_bytes());
+    resources
 }

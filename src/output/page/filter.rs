@@ -52,9 +52,9 @@ impl Filter {
         exact.iter().all(|(wanted, actual)| wanted.is_empty() || wanted == actual) && self.finds(&searched)
     }
 
-    pub fn admits_node(&self, node: &NodeReport) -> bool {
+    pub fn admits_node(&self, node: &NodeReport, pool: &str) -> bool {
         let system: &str = node.system.into();
-        (self.system.is_empty() || self.system == system) && self.finds(&[system, &node.name, &node.pool])
+        (self.system.is_empty() || self.system == system) && self.finds(&[system, &node.name, pool])
     }
 
     fn finds(&self, fields: &[&str]) -> bool {

@@ -3,7 +3,7 @@
 use jiff::Timestamp;
 use maud::{Markup, html};
 
-use super::overview::system_name;
+use super::overview::{in_utc, system_name};
 use super::{bars, link};
 use crate::model::{DEFAULT_POOL, Evidence, Finding, State, System, words};
 use crate::output::headline;
@@ -52,7 +52,7 @@ pub(super) fn card(finding: &Finding, now: Option<Timestamp>, alone: bool) -> Ma
                             dt { "Held by" }
                             dd {
                                 @for holder in &finding.holders {
-                                    p {
+                                    p data-key=(holder.job) {
                                         b title=(holder.job) { (holder.name) } " "
                                         (words::amounts(finding.system, &holder.held.0.iter().cloned().collect()))
                                         @if let Some(age) = age(holder.since) { ", for " (age) }
@@ -94,7 +94,7 @@ fn evidence(evidence: &Evidence) -> Markup {
                 cite {
                     (source)
                     @if let Some(line) = evidence.line { ":" (line) }
-                    @if let Some(time) = evidence.time { ", " (time.strftime("%Y-%m-%d %H:%M:%S UTC")) }
+                    @if let Some(time) = evidence.time { ", " (in_utc(time)) }
                 }
             },
         }

@@ -83,7 +83,7 @@ fn render(report: &Report, filter: &Filter) -> Markup {
                     nav { a href="api/v1/report" { "JSON" } a href="metrics" { "Metrics" } }
                 }
                 p #offline role="alert" hidden { "The agent does not answer. What follows is out of date." }
-                main {
+                main #report {
                     (overview::render(report))
                     (findings(report, filter))
                     (capacity::render(report, filter))
@@ -98,7 +98,7 @@ fn render(report: &Report, filter: &Filter) -> Markup {
 fn findings(report: &Report, filter: &Filter) -> Markup {
     let matching: Vec<_> = report.findings.iter().filter(|finding| filter.admits(finding)).collect();
     html! {
-        section aria-label="Findings" {
+        section #findings aria-label="Findings" {
             @if !filter.is_empty() {
                 p.notice {
                     @if matching.is_empty() {

@@ -3,7 +3,10 @@
 use jiff::Timestamp;
 use maud::{Markup, html};
 
+use super::left_out;
 use crate::model::{Report, SourceKind, SourceReport, State, System, Verdict, words};
+
+const MOST_REMARKS: usize = 20;
 
 pub(super) fn title(report: &Report) -> String {
     let jobs = |states: &[State]| match count(report, states) {
@@ -24,24 +27,31 @@ pub(super) fn render(report: &Report) -> Markup {
     let others =
         [(degraded, "degraded"), (count(report, &[State::Waiting]), "waiting"), (ignored, "ignored")];
     html! {
-        section.verdict.(report.verdict) {
+        section #verdict .verdict.(report.verdict) {
             div {
                 h1 { (title(report)) }
                 p.facts {
                     @for (number, what) in others.iter().filter(|other| other.0 > 0) { span { (number) " " (what) } }
                     @match report.time {
-                        Some(time) => span { "as of " (time.strftime("%Y-%m-%d %H:%M:%S UTC")) },
+                        Some(time) => span { "as of " (in_utc(time)) },
                         None => span { "no report yet" },
                     }
                 }
             }
             ul.sources aria-label="Sources" {
-                @for source in &report.sources { li.(health(source)) { (name(source)) " " b { (health(source)) } } }
+                @for source in &report.sources {
+                    li.(health(source)) data-key=(name(source)) { (name(source)) " " b { (health(source)) } }
+                }
             }
         }
         @for source in report.sources.iter().filter(|source| !source.up) { (outage(source, report.time)) }
-        @for gap in &report.missing { p.notice { (gap) } }
+        (remarks("missing", "What the agent lacks", &report.missing))
+        (remarks("notes", "Notes", &report.notes))
     }
+}
+
+pub(super) fn in_utc(time: Timestamp) -> String {
+    time.strftime("%Y-%m-%d %H:%M:%S UTC").to_string()
 }
 
 pub(super) fn system_name(system: System) -> &'static str {
@@ -70,17 +80,34 @@ fn health(source: &SourceReport) -> &'static str {
     }
 }
 
+/// The age is as of the report, so the time itself is given too: that stays true on a page that has gone stale.
 fn outage(source: &SourceReport, now: Option<Timestamp>) -> Markup {
     html! {
-        p.notice.down {
-            b {
-                "The " (name(source))
-                @match now.zip(source.last_success) {
-                    Some((now, last)) => { " was last read " (words::duration(now.duration_since(last))) " ago." }
-                    None => " has not been read yet.",
+        div.notice.down data-key=(name(source)) {
+            p {
+                b { "Cannot read the " (name(source)) ", so a new stall may go unseen." } " "
+                @match source.last_success {
+                    Some(last) => {
+                        "It was last read at " (in_utc(last))
+                        @if let Some(now) = now { ", " (words::duration(now.duration_since(last))) " before this report" }
+                        "."
+                    }
+                    None => "It has not been read since the agent started.",
                 }
             }
-            @if let Some(error) = &source.error { " " (error) }
+            @if let Some(error) = &source.error { samp { (error) } }
+        }
+    }
+}
+
+fn remarks(id: &str, heading: &str, texts: &[String]) -> Markup {
+    html! {
+        @if !texts.is_empty() {
+            div.notice id=(id) {
+                b { (heading) }
+                ul { @for text in texts.iter().take(MOST_REMARKS) { li { (text) } } }
+                (left_out(texts.len(), MOST_REMARKS, "more line"))
+            }
         }
     }
 }

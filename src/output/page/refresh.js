@@ -1,5 +1,7 @@
-// Replaces the page's content every few seconds, keeping what the reader has folded or unfolded.
+// Brings the page up to date every few seconds. It edits the document in place, so that what the reader has
+// selected, focused, folded or unfolded stays as it is while everything around it changes.
 const PERIOD_MS = 5000;
+// Whether the reader left each <details> open, by its id.
 const chosen = new Map();
 
 addEventListener("click", (event) => {
@@ -7,22 +9,87 @@ addEventListener("click", (event) => {
   if (details) chosen.set(details.id, !details.open);
 });
 
+function isInUse(node) {
+  const { anchorNode, focusNode, isCollapsed } = getSelection();
+  const selected = isCollapsed ? [] : [anchorNode, focusNode];
+  return [document.activeElement, ...selected].some((each) => node.contains(each));
+}
+
+// Replaces only what differs, because a selection is lost with the characters that it covers.
+function patchText(shown, text) {
+  const most = Math.min(shown.length, text.length);
+  let [head, tail] = [0, 0];
+  while (head < most && shown.data[head] === text[head]) head++;
+  while (head + tail < most && shown.data.at(-1 - tail) === text.at(-1 - tail)) tail++;
+  shown.replaceData(head, shown.length - head - tail, text.slice(head, text.length - tail));
+}
+
+// Nodes with the same key show the same thing, such as one finding or one node's row.
+function keyOf(node) {
+  return [node.nodeName, node.id || node.dataset?.key || node.getAttribute?.("class")].join(" ");
+}
+
+function patchChildren(shown, fresh) {
+  const spare = new Set(shown.childNodes);
+  const take = (matches) => {
+    const found = [...spare].find(matches);
+    spare.delete(found);
+    return found;
+  };
+  const children = [...fresh.childNodes];
+  const unchanged = children.map((child) => take((old) => old.isEqualNode(child)));
+  const wanted = children.map((child, at) => {
+    if (unchanged[at]) return unchanged[at];
+    const old = take((old) => keyOf(old) === keyOf(child));
+    if (old) patch(old, child);
+    return old ?? child;
+  });
+  for (const old of spare) old.remove();
+  wanted.forEach((child, at) => {
+    // Moving a node drops its selection and focus, so the nodes in its way move instead.
+    if (child.parentNode === shown && isInUse(child)) {
+      while (shown.childNodes[at] !== child) shown.childNodes[at].remove();
+    }
+    if (shown.childNodes[at] !== child) shown.insertBefore(child, shown.childNodes[at] ?? null);
+  });
+}
+
+function patch(shown, fresh) {
+  if (shown.nodeType === Node.TEXT_NODE) return patchText(shown, fresh.data);
+  if (shown.open && isInUse(shown)) fresh.open = true;
+  for (const name of shown.getAttributeNames()) {
+    if (!fresh.hasAttribute(name)) shown.removeAttribute(name);
+  }
+  for (const { name, value } of fresh.attributes) {
+    if (shown.getAttribute(name) !== value) shown.setAttribute(name, value);
+  }
+  patchChildren(shown, fresh);
+}
+
 async function refresh() {
   // Without credentials: fetch refuses a URL that has them.
   const url = location.origin + location.pathname + location.search;
   const reply = await fetch(url, { signal: AbortSignal.timeout(2 * PERIOD_MS) });
-  if (!reply.ok) throw new Error(reply.statusText);
   const page = new DOMParser().parseFromString(await reply.text(), "text/html");
-  const [shown, fresh] = [document, page].map((each) => each.querySelector("main"));
+  const fresh = page.querySelector("main#report");
+  // A proxy's login page may come with status 200.
+  if (!reply.ok || !fresh) throw new Error("the reply is not the status page");
   for (const details of fresh.querySelectorAll("details")) {
     details.open = chosen.get(details.id) ?? details.open;
   }
+  patch(document.getElementById("report"), fresh);
   document.title = page.title;
-  // Someone is copying a fix.
-  if (!getSelection().isCollapsed && shown.contains(getSelection().anchorNode)) return;
-  const focused = document.activeElement.closest("main details")?.id;
-  shown.replaceWith(fresh);
-  if (focused) document.getElementById(focused)?.querySelector("summary").focus({ preventScroll: true });
+}
+
+// The next refresh that succeeds undoes this.
+function withdrawVerdict() {
+  document.title = "No answer · schedwatch";
+  document.getElementById("verdict").className = "verdict cannot_tell";
+  document.querySelector("h1").textContent = "Cannot tell";
+  for (const source of document.querySelectorAll(".sources li")) {
+    source.className = "unknown";
+    source.querySelector("b").textContent = "unknown";
+  }
 }
 
 async function keepFresh() {
@@ -32,7 +99,7 @@ async function keepFresh() {
     offline.hidden = true;
   } catch {
     offline.hidden = false;
-    document.title = "No answer · schedwatch";
+    withdrawVerdict();
   }
   setTimeout(keepFresh, PERIOD_MS);
 }

@@ -7,10 +7,14 @@ use axum::http::StatusCode;
 use axum::middleware::{Next, from_fn};
 
 use super::*;
+use crate::diagnose::{SystemReport, assemble};
 use crate::http::testing::{Files, Server};
 use crate::http::{Client, ClientSettings};
-use crate::model::{Cause, Finding, Resource, Shortfall, State as JobState};
-use crate::output::samples::{blind_report, cpu, finding, node, report};
+use crate::model::{
+    Cause, Finding, Node, Resource, Resources, Share, Shortfall, Sight, Snapshot, State as JobState, System,
+};
+use crate::output::metrics;
+use crate::output::samples::{blind_report, finding, node, report};
 
 const HOSTILE: &str = r#""><script>document.body.append('in'+'jected')</script>"#;
 
@@ -23,10 +27,43 @@ async fn fetch(report: Report, path: &str) -> String {
     String::from_utf8(client.get(&server.url(path)).await.unwrap()).unwrap()
 }
 
+fn cpu(millicores: i64) -> Resources {
+    Resources::default().with(&Resource::Cpu, millicores)
+}
+
+fn small_node(name: &str) -> Node {
+    Node {
+        name: name.into(),
+        pool: "default".into(),
+        allocatable: cpu(940),
+        held: cpu(348),
+        ..Node::default()
+    }
+}
+
+fn cluster(system: System, nodes: Vec<Node>) -> Snapshot {
+    Snapshot { nodes, ..Snapshot::new(system, Sight::Full) }
+}
+
+fn report_on(snapshot: &Snapshot, findings: Vec<Finding>) -> Report {
+    let Report { nodes, pools, .. } =
+        assemble([SystemReport::new(snapshot, Vec::new(), Vec::new(), true)], None);
+    Report { nodes, pools, ..report(findings) }
+}
+
+/// The summary of a pool's card, and the list of its nodes.
+fn pool_card<'a>(page: &'a str, id: &str) -> (&'a str, &'a str) {
+    let card = page.split_once(&format!(r#"id="pool-{id}""#)).unwrap().1;
+    card.split_once("</details>").unwrap().0.split_once("</summary>").unwrap()
+}
+
 fn hostile_report() -> Report {
-    let mut report = report(vec![Finding { closest: vec![node(HOSTILE)], ..finding(HOSTILE) }]);
-    report.nodes = vec![node(HOSTILE)];
+    let allocatable = cpu(940).with(&Resource::named(HOSTILE), 1);
+    let nodes = vec![Node { pool: HOSTILE.into(), allocatable, ..small_node(HOSTILE) }];
+    let findings = vec![Finding { closest: vec![node(HOSTILE)], ..finding(HOSTILE) }];
+    let mut report = report_on(&cluster(System::Kubernetes, nodes), findings);
     report.missing.push(HOSTILE.into());
+    report.notes.push(HOSTILE.into());
     report
 }
 
@@ -64,6 +101,73 @@ async fn a_blind_source_is_plain_to_see() {
 }
 
 #[tokio::test]
+async fn an_outage_gives_the_time_of_the_last_read() {
+    let mut blind = blind_report();
+    blind.sources[0].last_success = "2026-01-01T10:25:00Z".parse().ok();
+    let page = fetch(blind.clone(), "/").await;
+    assert!(page.contains("last read at 2026-01-01 10:25:00 UTC, 13 minutes before this report"), "{page}");
+
+    blind.sources[0].last_success = None;
+    assert!(fetch(blind, "/").await.contains("has not been read since the agent started"));
+}
+
+#[tokio::test]
+async fn gaps_and_notes_are_listed_under_their_headings() {
+    let (missing, notes) = (vec!["The master's log".into()], vec!["Its clock is 2 hours ahead.".into()]);
+    let page = fetch(Report { missing, notes, ..report(Vec::new()) }, "/").await;
+    assert!(page.contains("What the agent lacks</b><ul><li>The master's log"), "{page}");
+    assert!(page.contains("Notes</b><ul><li>Its clock is 2 hours ahead."), "{page}");
+}
+
+#[tokio::test]
+async fn a_node_with_reservations_is_divided_between_pools_as_in_the_metrics() {
+    let share = |pool: &str, size, held| Share { pool: pool.into(), allocatable: cpu(size), held: cpu(held) };
+    let shares = vec![share("prod", 6000, 1000), share("default", 2000, 500)];
+    let divided =
+        Node { pool: "prod".into(), allocatable: cpu(8000), held: cpu(1500), shares, ..small_node("a1") };
+    let snapshot = cluster(
+        System::Mesos,
+        vec![divided, Node { allocatable: cpu(4000), held: cpu(0), ..small_node("a2") }],
+    );
+    let exposition = metrics::encode(&metrics::of_snapshot(&snapshot, false), Vec::new());
+    let page = fetch(report_on(&snapshot, Vec::new()), "/").await;
+
+    for (pool, free, size, on_a1) in [("prod", 5.0, 6, "5 free of 6"), ("default", 5.5, 6, "1.5 free of 2")] {
+        let labels = format!(r#"{{system="mesos",pool="{pool}",resource="cpu",unit="cores"}}"#);
+        assert!(exposition.contains(&format!("schedwatch_headroom{labels} {free}\n")), "{exposition}");
+        assert!(exposition.contains(&format!("schedwatch_allocatable{labels} {size}\n")), "{exposition}");
+        let (summary, nodes) = pool_card(&page, &format!("mesos-{pool}"));
+        assert!(summary.contains(&format!(">{free} free of {size}<")), "{summary}");
+        assert!(nodes.contains(on_a1), "{nodes}");
+    }
+
+    let searched = fetch(report_on(&snapshot, Vec::new()), "/?q=a2").await;
+    let (summary, nodes) = pool_card(&searched, "mesos-default");
+    assert!(
+        summary.contains("5.5 free of 6") && !nodes.contains("a1") && !searched.contains("pool-mesos-prod")
+    );
+}
+
+#[tokio::test]
+async fn a_pool_whose_use_is_unknown_is_not_drawn_as_free() {
+    let snapshot = Snapshot { sight: Sight::Sizes, ..cluster(System::Kubernetes, vec![small_node("n1")]) };
+    let page = fetch(report_on(&snapshot, Vec::new()), "/").await;
+    assert!(pool_card(&page, "kubernetes-default").0.contains("940m in all; use unknown"), "{page}");
+}
+
+#[tokio::test]
+async fn gpus_are_shown_among_many_resources_and_the_rest_are_counted() {
+    let huge_pages = (1..=20).map(|size| format!("hugepages-{size}Mi"));
+    let names = ["cpu", "memory", "example.com/fpga", "nvidia.com/gpu"].map(String::from).into_iter();
+    let allocatable = names.chain(huge_pages).map(|name| (Resource::named(&name), 8)).collect();
+    let snapshot = cluster(System::Kubernetes, vec![Node { allocatable, ..small_node("n1") }]);
+    let page = fetch(report_on(&snapshot, Vec::new()), "/").await;
+    let (summary, nodes) = pool_card(&page, "kubernetes-default");
+    assert!(summary.contains("example.com/fpga") && summary.contains("nvidia.com/gpu"), "{summary}");
+    assert!(nodes.contains("nvidia.com/gpu") && nodes.contains("12 more resources not shown"), "{nodes}");
+}
+
+#[tokio::test]
 async fn links_from_alerts_reach_a_finding_past_the_end_of_the_list() {
     let findings: Vec<_> = (0..200).map(|at| finding(&format!("job{at}x"))).collect();
     let by_id = format!("/{}", link(&findings[150]));
@@ -77,11 +181,13 @@ async fn links_from_alerts_reach_a_finding_past_the_end_of_the_list() {
 
 #[tokio::test]
 async fn five_thousand_nodes_make_a_small_page_that_shows_the_unusable_first() {
-    let mut large = report(vec![Finding { state: JobState::Waiting, ..finding("pi") }; 1000]);
-    large.nodes = (0..5000).map(|at| node(&format!("node-{at}"))).collect();
-    large.nodes[4321].usable = false;
-    assert!(fetch(large.clone(), "/").await.contains("2959 free of 4699"));
-    large.nodes[7].allocatable = cpu(i64::MAX);
+    let waiting = vec![Finding { state: JobState::Waiting, ..finding("pi") }; 1000];
+    let mut snapshot =
+        cluster(System::Kubernetes, (0..5000).map(|at| small_node(&format!("node-{at}"))).collect());
+    snapshot.nodes[4321].problem = Some("cordoned".into());
+    assert!(fetch(report_on(&snapshot, Vec::new()), "/").await.contains("2959 free of 4699"));
+    snapshot.nodes[7].allocatable = cpu(i64::MAX);
+    let large = report_on(&snapshot, waiting);
 
     let page = fetch(large.clone(), "/").await;
     assert!(page.len() < 200_000, "{}", page.len());
@@ -143,4 +249,5 @@ async fn in_a_browser_the_page_refreshes_itself_and_runs_no_name() {
 async fn in_a_browser_the_page_says_when_the_agent_stops_answering() {
     let (page, _) = in_chromium(&changing(None).await).await;
     assert!(page.contains(r#"role="alert">The agent does not answer"#), "{page}");
+    assert!(page.contains("<h1>Cannot tell") && !page.contains("<b>up</b>"), "{page}");
 }
