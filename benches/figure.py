@@ -15,15 +15,18 @@ class Figure:
     unit: str = ""
     under: float | None = None
     at_least: float | None = None
+    at_most: float | None = None
 
     @property
     def met(self) -> bool | None:
         if self.under is not None:
             return self.value < self.under
+        if self.at_most is not None:
+            return self.value <= self.at_most
         return None if self.at_least is None else self.value >= self.at_least
 
     def row(self) -> str:
-        bounds = {"under": self.under, "at least": self.at_least}
+        bounds = {"under": self.under, "at least": self.at_least, "at most": self.at_most}
         target = "".join(f"{word} {self._shown(n)}" for word, n in bounds.items() if n is not None)
         met = {True: "yes", False: "**no**", None: ""}[self.met]
         return f"| {self.work} | {self.name} | {self._shown(self.value)} | {target} | {met} |"

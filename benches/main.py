@@ -5,13 +5,15 @@ import os
 import re
 import sys
 import tempfile
+from collections.abc import Callable, Iterator
+from functools import partial
 from pathlib import Path
 
-from figure import HEADER
-from parts import at_scale, idle, latency, logs, real_api_server
+from figure import HEADER, Figure
+from parts import at_scale, idle, latency, logs, real_api_server, shapes
 from trial import Trial
 
-PARTS = {
+PARTS: dict[str, Callable[[Trial], Iterator[Figure]]] = {
     "mesos-log": logs.mesos,
     "yarn-log": logs.yarn,
     "latency": latency.measure,
@@ -20,6 +22,7 @@ PARTS = {
     "yarn": at_scale.yarn,
     "kubernetes": at_scale.kubernetes,
     "real-api-server": real_api_server.measure,
+    **{name: partial(shapes.measure, shape) for name, shape in shapes.SHAPES.items()},
 }
 
 
@@ -30,17 +33,33 @@ def hardware() -> str:
     return f"{cores} cores of {model[1] if model else os.uname().machine}, {memory:.0f} GiB"
 
 
-def main() -> int:
+def parse_arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(prog="benches/run", description=__doc__)
-    parser.add_argument("parts", nargs="*", metavar="PART", help=f"default: {' '.join(PARTS)}")
+    parts_help = f"default: {' '.join(PARTS)}; `shapes` stands for the last {len(shapes.SHAPES)}"
+    parser.add_argument("parts", nargs="*", metavar="PART", help=parts_help)
     parser.add_argument("--scale", type=float, default=1, help="shrink the inputs, for a trial run")
+    save_help = "measure nothing, but write each shape's input for `explain` under DIR"
+    parser.add_argument("--save", type=Path, metavar="DIR", help=save_help)
     arguments = parser.parse_args()
-    if unknown := set(arguments.parts) - set(PARTS):
-        parser.error(f"no such part: {', '.join(unknown)}; choose from {', '.join(PARTS)}")
+
+    choices = shapes.SHAPES if arguments.save else PARTS
+    groups = [shapes.SHAPES if name == "shapes" else [name] for name in arguments.parts]
+    arguments.parts = [name for group in groups for name in group] or list(choices)
+    if unknown := set(arguments.parts) - set(choices):
+        parser.error(f"no such part: {', '.join(unknown)}; choose from {', '.join(choices)}")
+    return arguments
+
+
+def main() -> int:
+    arguments = parse_arguments()
+    if arguments.save:
+        for name in arguments.parts:
+            print(shapes.save(shapes.SHAPES[name], arguments.save / name, arguments.scale))
+        return 0
 
     print(f"{hardware()}; inputs at scale {arguments.scale:g}\n\n{HEADER}", flush=True)
     missed = False
-    for name in arguments.parts or PARTS:
+    for name in arguments.parts:
         with (
             tempfile.TemporaryDirectory(prefix="schedwatch-bench-") as directory,
             Trial(Path(directory), arguments.scale) as trial,

@@ -3,26 +3,15 @@
 One pod in fifteen is pending, twenty to a job, and no two jobs ask for the same size.
 """
 
-from collections.abc import Iterator
-from pathlib import Path
-
 from harness.web import Json
-from inputs.prototype import encoded
-from inputs.server import Query
+from inputs.kubernetes_api import KubernetesApi
 from kubernetes import objects
 
 PODS_PER_NODE = 30
 RUNNING_PER_NODE = 28
 PODS_PER_RUNNING_JOB = 50
 PODS_PER_WAITING_JOB = 20
-NAMESPACES = 50
-CREATED = "2026-01-01T00:00:00Z"
 POD_SIZE = {"cpu": "1", "memory": "3456Mi"}
-
-
-def node(number: int) -> Json:
-    size = {"cpu": "31850m", "memory": "120Gi"}
-    return objects.node(f"node-{number}", size, {objects.ZONE: "abc"[number % 3]})
 
 
 def spark_pod(job: int, member: int, requests: objects.Quantities = POD_SIZE) -> Json:
@@ -40,74 +29,23 @@ def spark_pod(job: int, member: int, requests: objects.Quantities = POD_SIZE) ->
     return objects.pod(f"job{job}x-{member}", metadata={"labels": labels}, containers=containers)
 
 
-class KubernetesCluster:
+class KubernetesCluster(KubernetesApi):
     def __init__(self, nodes: int) -> None:
-        self.nodes = nodes
-        self._pods = nodes * PODS_PER_NODE
+        super().__init__(nodes, nodes * PODS_PER_NODE)
         self._running = nodes * RUNNING_PER_NODE
         pending = self._pods - self._running
         self.waiting_jobs = -(-pending // PODS_PER_WAITING_JOB)
+        self.causes = {"fragmented": self.waiting_jobs}
         self.description = (
             f"Kubernetes, {nodes:,} nodes and {self._pods:,} pods, "
             f"{pending:,} pending in {self.waiting_jobs:,} jobs"
         )
 
-    def flags(self, url: str, directory: Path) -> list[str]:
-        config = {
-            "current-context": "bench",
-            "clusters": [{"name": "bench", "cluster": {"server": url}}],
-            "contexts": [{"name": "bench", "context": {"cluster": "bench", "user": "bench"}}],
-            "users": [{"name": "bench", "user": {}}],
-        }
-        path = directory / "kubeconfig"
-        path.write_bytes(encoded(config))
-        return [f"--kubeconfig={path}"]
-
-    def reply(self, path: str, query: Query) -> bytes | None:
-        if path == "/version":
-            return encoded({"major": "1", "minor": "34", "gitVersion": "v1.34.3"})
-        kinds = {"/api/v1/nodes": (self._node, self.nodes), "/api/v1/pods": (self._pod, self._pods)}
-        make, count = kinds.get(path, (self._node, 0))
-        start = int(query.get("continue", 0))
-        end = min(count, start + int(query.get("limit", count)))
-        metadata = {"resourceVersion": "1", **({"continue": str(end)} if end < count else {})}
-        return encoded({"metadata": metadata, "items": [make(n) for n in range(start, end)]})
-
-    def write_dump(self, path: Path) -> None:
-        """As `kubectl get nodes,pods -A -o json`, less the indentation."""
-        with path.open("wb") as dump:
-            dump.write(b'{"apiVersion":"v1","items":[')
-            for position, item in enumerate(self._items()):
-                dump.write(b",\n" * bool(position) + encoded(item))
-            dump.write(b'],"kind":"List"}\n')
-
-    def _items(self) -> Iterator[Json]:
-        for kind, make, count in (("Node", self._node, self.nodes), ("Pod", self._pod, self._pods)):
-            yield from ({"apiVersion": "v1", "kind": kind, **make(n)} for n in range(count))
-
-    def _node(self, number: int) -> Json:
-        return _stored(node(number), number)
-
     def _pod(self, number: int) -> Json:
-        scheduled = {"type": "PodScheduled", "status": "True", "lastTransitionTime": CREATED}
         if number < self._running:
             job, member = divmod(number, PODS_PER_RUNNING_JOB)
-            pod = spark_pod(job, member)
-            pod["spec"]["nodeName"] = f"node-{number % self.nodes}"
-            pod["status"] = {"phase": "Running", "startTime": CREATED, "conditions": [scheduled]}
-        else:
-            waiting, member = divmod(number - self._running, PODS_PER_WAITING_JOB)
-            job = self._running + waiting
-            pod = spark_pod(job, member + 1, {**POD_SIZE, "cpu": f"{4000 + waiting}m"})
-            message = f"0/{self.nodes} nodes are available: {self.nodes} Insufficient cpu."
-            refused = {"status": "False", "reason": "Unschedulable", "message": message}
-            pod["status"] = {"phase": "Pending", "conditions": [scheduled | refused]}
-        pod["spec"]["schedulerName"] = "default-scheduler"
-        pod["metadata"]["namespace"] = f"team-{job % NAMESPACES}"
-        return _stored(pod, self.nodes + number)
-
-
-def _stored(item: Json, serial: int) -> Json:
-    uid = f"00000000-0000-4000-8000-{serial:012}"
-    item["metadata"] |= {"uid": uid, "resourceVersion": "1", "creationTimestamp": CREATED}
-    return item
+            return self._bound(spark_pod(job, member), number, job)
+        waiting, member = divmod(number - self._running, PODS_PER_WAITING_JOB)
+        job = self._running + waiting
+        pod = spark_pod(job, member + 1, {**POD_SIZE, "cpu": f"{4000 + waiting}m"})
+        return self._refused(pod, number, job)

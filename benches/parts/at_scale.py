@@ -49,9 +49,7 @@ def kubernetes(trial: Trial) -> Iterator[Figure]:
         _assert_diagnosed(agent.report(), cluster)
         agent.process.kill()
 
-        dump = trial.directory / "dump.json"
-        cluster.write_dump(dump)
-        report, usage = explain(dump, "json")
+        report, usage = explain(cluster.save(trial.directory), "json")
         _assert_diagnosed(json.loads(report), cluster)
         yield Figure(work, "`explain`: CPU", usage.cpu_seconds, "s")
         yield Figure(work, "`explain`: peak memory", usage.peak_mib, "MiB", under=200)

@@ -6,7 +6,8 @@ from concurrent.futures import ThreadPoolExecutor
 from figure import Figure
 from harness.agent import Agent
 from harness.wait import until
-from inputs.kubernetes_cluster import PODS_PER_NODE, PODS_PER_RUNNING_JOB, node, spark_pod
+from inputs.kubernetes_api import node
+from inputs.kubernetes_cluster import PODS_PER_NODE, PODS_PER_RUNNING_JOB, spark_pod
 from kubernetes.api import NODES, PODS, Api
 from kubernetes.control_plane import ControlPlane
 from trial import PATIENCE_SECONDS, Trial
