@@ -7,19 +7,20 @@ use schedwatch::model::{Resource, Verdict, quantity};
 use crate::{damage, fixture, read, readers, seeded};
 
 const CONFIGS: [&str; 4] = ["mesos", "yarn", "kubernetes", "on-call"];
-const SAVED: [&str; 12] = [
-    "agent/kubernetes/dump.json",
-    "agent/kubernetes/dump.yaml",
-    "agent/kubernetes/describe-nodes.txt",
-    "agent/kubernetes/describe-pod.txt",
-    "agent/kubernetes/events.json",
-    "agent/kubernetes/scheduler.log",
-    "agent/mesos/master.log",
-    "agent/mesos/state-summary.json",
-    "yarn/am-limit/apps.json",
-    "yarn/leaked-requests/rm.log",
-    "yarn/starved-executor/application-status.txt",
-    "yarn/starved-executor/apps.xml",
+/// Each with the number of nodes in it, and the causes of its findings.
+const SAVED: [(&str, usize, &[&str]); 12] = [
+    ("agent/kubernetes/dump.json", 3, &["request_too_large"]),
+    ("agent/kubernetes/dump.yaml", 3, &["request_too_large"]),
+    ("agent/kubernetes/describe-nodes.txt", 3, &[]),
+    ("agent/kubernetes/describe-pod.txt", 0, &["insufficient_resources"]),
+    ("agent/kubernetes/events.json", 0, &["insufficient_resources"]),
+    ("agent/kubernetes/scheduler.log", 0, &["insufficient_resources"; 2]),
+    ("agent/mesos/master.log", 0, &["offers_declined"]),
+    ("agent/mesos/state-summary.json", 2, &[]),
+    ("yarn/am-limit/apps.json", 0, &["am_limit"]),
+    ("yarn/leaked-requests/rm.log", 0, &["over_allocation"]),
+    ("yarn/starved-executor/application-status.txt", 0, &[]),
+    ("yarn/starved-executor/apps.xml", 0, &["unknown"]),
 ];
 
 fn messages() -> Vec<String> {
@@ -39,9 +40,23 @@ fn undamaged_texts_are_understood() {
     for name in CONFIGS {
         assert!(readers::config(&config(name)), "{name}");
     }
-    for name in SAVED {
-        assert!(readers::explain(&fixture(name)).is_some(), "{name}");
+    for (name, nodes, causes) in SAVED {
+        let report = readers::explain(&fixture(name)).unwrap();
+        // A text is credited to a system only once it has been recognised.
+        let systems: Vec<_> = report.sources.iter().map(|source| source.system.to_string()).collect();
+        assert!(matches!(&systems[..], [system] if name.contains(system)), "{name}: {systems:?}");
+        assert!(report.notes.is_empty(), "{name}: {:?}", report.notes);
+        let found: Vec<_> = report.findings.iter().map(|finding| finding.cause.to_string()).collect();
+        assert_eq!(found, causes, "{name}");
+        assert_eq!(report.nodes.len(), nodes, "{name}");
     }
+}
+
+#[test]
+fn an_unrecognised_text_is_credited_to_no_system_and_noted() {
+    let report = readers::explain(&read("LICENSE")).unwrap();
+    assert!(report.sources.is_empty(), "{:?}", report.sources);
+    assert_eq!(report.notes, ["Nothing was recognised in input."]);
 }
 
 proptest! {
@@ -74,7 +89,7 @@ proptest! {
     }
 
     #[test]
-    fn saved_files(name in select(&SAVED[..]), edits in damage::text_edits(8)) {
+    fn saved_files((name, ..) in select(&SAVED[..]), edits in damage::text_edits(8)) {
         readers::explain(&damage::text(&fixture(name), &edits));
     }
 
