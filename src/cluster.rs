@@ -2,8 +2,9 @@
 
 use std::mem::discriminant;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::time::Duration;
 
-use jiff::Timestamp;
+use jiff::{SignedDuration, Timestamp};
 use serde::de::DeserializeOwned;
 use url::Url;
 
@@ -48,6 +49,19 @@ pub trait Api: 'static {
         &mut self,
         cluster: &Arc<Mutex<Self::Cluster>>,
     ) -> impl Future<Output = Result<Contact, ApiError>>;
+
+    /// For a single look: does not return while an optional input is still being read.
+    fn poll_once(
+        &mut self,
+        cluster: &Arc<Mutex<Self::Cluster>>,
+    ) -> impl Future<Output = Result<Contact, ApiError>> {
+        self.poll(cluster)
+    }
+
+    /// Completes when the next poll should not wait for its turn, as when a watch has broken.
+    fn needs_poll(&self) -> impl Future<Output = ()> {
+        std::future::pending()
+    }
 }
 
 /// Who answered a poll.
@@ -59,6 +73,8 @@ pub struct Contact {
     pub skipped: u64,
     /// What is still unreadable. The source counts as down, but the rest of its answer is used.
     pub partial: Option<String>,
+    /// Remarks on how the API is being read.
+    pub notes: Vec<String>,
 }
 
 #[derive(Debug, thiserror::Error)]
@@ -72,6 +88,8 @@ pub enum ApiError {
     /// A stream broke off. Trying again at once is in order.
     #[error("{0}")]
     Interrupted(String),
+    #[error("{url} gave no complete reply within {after:?}")]
+    Overdue { url: String, after: Duration },
     /// A stated limit, by its label in the overflow counter.
     #[error("{message}")]
     PastLimit { limit: &'static str, message: String },
@@ -87,12 +105,29 @@ impl ApiError {
         }
     }
 
+    /// The delay that the master named, in `Retry-After`.
+    pub fn retry_after(&self) -> Option<Duration> {
+        match self {
+            Self::Http(HttpError::Status { retry_after, .. }) => *retry_after,
+            _ => None,
+        }
+    }
+
+    /// Whether this user may not use the endpoint, or it does not exist. Asking again soon will not help.
+    pub fn is_denial(&self) -> bool {
+        matches!(self.status(), Some(403 | 404))
+    }
+
     /// Of the failures met while looking for the leader, the one worth reporting.
     pub fn no_leader(mut failures: Vec<Self>, standbys: &[&Url]) -> Self {
         let kind = |error: &Self| match error {
             Self::Http(inner) => (discriminant(error), Some(discriminant(inner)), error.status()),
             _ => (discriminant(error), None, None),
         };
+        // A master that names a delay must get it, whatever the others said.
+        if let Some(at) = failures.iter().position(|failure| failure.retry_after().is_some()) {
+            return failures.remove(at);
+        }
         // When all fail alike, the trouble is not who leads.
         if standbys.is_empty()
             && failures.first().is_some_and(|first| failures.iter().all(|other| kind(other) == kind(first)))
@@ -120,18 +155,27 @@ pub fn endpoint(base: &Url, path: &str, query: &[(&str, &str)]) -> Url {
 }
 
 pub async fn get_json<T: DeserializeOwned>(client: &Client, url: &Url) -> Result<T, ApiError> {
-    let body = match client.get(url).await {
+    Ok(get_json_with_skew(client, url).await?.0)
+}
+
+/// Also gives how far the master's clock is ahead of ours, if its reply is dated.
+pub async fn get_json_with_skew<T: DeserializeOwned>(
+    client: &Client,
+    url: &Url,
+) -> Result<(T, Option<SignedDuration>), ApiError> {
+    let (body, skew) = match client.get_with_skew(url).await {
         // A kept-alive connection may have been closed unannounced, as Jetty's is after a 404.
-        Err(HttpError::Transport { .. }) => client.get(url).await?,
+        Err(HttpError::Transport { .. }) => client.get_with_skew(url).await?,
         outcome => outcome?,
     };
-    serde_json::from_slice(&body).map_err(|error| {
+    let answer = serde_json::from_slice(&body).map_err(|error| {
         let problem = match body.trim_ascii_start().first() {
             Some(b'<') => "is HTML or XML, not JSON: is a proxy or login page in the way?".into(),
             _ => json_problem(&error),
         };
         ApiError::Reply { url: redact(url), problem }
-    })
+    })?;
+    Ok((answer, skew))
 }
 
 /// Says what is wrong without quoting the text, as serde would: it may hold a secret.

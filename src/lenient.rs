@@ -29,8 +29,9 @@ impl Number {
         self.0.map(|number| number as i64)
     }
 
-    pub fn count(self) -> u32 {
-        self.0.map_or(0, |number| number as u32)
+    /// None if it is missing, unreadable or negative.
+    pub fn count(self) -> Option<u32> {
+        self.0.filter(|number| *number >= 0.0).map(|number| number as u32)
     }
 }
 

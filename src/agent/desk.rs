@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::sync::{Arc, Mutex};
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use jiff::Timestamp;
 use tokio::sync::Notify;
@@ -11,6 +11,9 @@ use crate::cluster::lock;
 use crate::diagnose::SystemReport;
 use crate::model::{OVERFLOW, Sample, SourceKind, SourceReport, System};
 use crate::output::metrics::families::{LOG_LINES, SOURCE_ERRORS};
+
+/// How late a poll or a diagnosis may be before what it last said stops counting as fresh.
+pub const GRACE: Duration = Duration::from_secs(45);
 
 pub struct Desk {
     pub system: System,
@@ -32,6 +35,8 @@ pub struct Health {
     pub last_success: Option<Timestamp>,
     /// When the outcome must have been renewed, or else the reader is taken to have stopped.
     pub renew_by: Option<Instant>,
+    /// Remarks on how it is being read.
+    pub notes: Vec<String>,
     pub errors: u64,
     pub lines: u64,
 }
@@ -107,6 +112,10 @@ impl Desk {
         lock(&self.health)
             .get(&source)
             .is_some_and(|health| health.partial && health.renew_by > Some(Instant::now()))
+    }
+
+    pub fn notes(&self) -> Vec<String> {
+        lock(&self.health).values().flat_map(|health| health.notes.clone()).collect()
     }
 
     pub fn overflow(&self, limit: &str, times: f64) {

@@ -47,7 +47,11 @@ impl<C: Cluster> Follower<C> {
             // A file that appears later has a history of its own.
             self.caught_up = outcome.is_ok();
             let newly_failing = !std::mem::replace(&mut self.failing, outcome.is_err()) && self.failing;
-            self.desk.update(SourceKind::Log, |health| health.errors += u64::from(newly_failing));
+            self.desk.update(SourceKind::Log, |health| {
+                health.errors += u64::from(newly_failing);
+                health.notes =
+                    Vec::from_iter(self.log.skew_note(&format!("the {} log", C::SYSTEM), Timestamp::now()));
+            });
             let more = outcome == Ok(Progress::More);
             let active = outcome.map(|_| lock(&self.cluster).log_is_active());
             self.desk.conclude(SourceKind::Log, active, Instant::now() + READ_DEADLINE);
@@ -66,6 +70,7 @@ impl<C: Cluster> Follower<C> {
                     (false, false) => Era::Past,
                     (false, true) => Era::Live(Timestamp::now()),
                 };
+                self.log.read_at = Some(Timestamp::now());
                 // Caught here, or the tailer would offer the same block for ever.
                 let read =
                     catch_unwind(AssertUnwindSafe(|| lock(&self.cluster).read_log(bytes, &mut self.log)));

@@ -3,6 +3,8 @@
 mod board;
 mod desk;
 mod follow;
+mod judge;
+mod poll;
 mod reload;
 mod routes;
 mod system;

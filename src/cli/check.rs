@@ -81,7 +81,7 @@ impl Checks {
             }
             return;
         };
-        let contact = match api.poll(&cluster).await {
+        let contact = match api.poll_once(&cluster).await {
             Ok(contact) => contact,
             Err(error) => {
                 return self.add(Grade::Fail, &subject, &format!("{error}. {}", advice(system, &error)));
@@ -96,6 +96,8 @@ impl Checks {
             &subject,
             &format!("leader {}, version {version}; {} may be read", contact.leader, sizes.join(" and ")),
         );
+        contact.partial.iter().for_each(|problem| self.add(Grade::Fail, &subject, problem));
+        snapshot.notes.iter().chain(&contact.notes).for_each(|note| self.add(Grade::Note, &subject, note));
         snapshot
             .blind_spots
             .iter()
@@ -146,6 +148,7 @@ impl Checks {
             }
             _ => self.add(Grade::Ok, &subject, &sampled),
         }
+        log.skew_note(&shown, Timestamp::now()).iter().for_each(|note| self.add(Grade::Note, &subject, note));
         if log.malformed > 0 {
             self.add(
                 Grade::Note,

@@ -2,6 +2,7 @@
 
 mod args;
 mod check;
+mod logging;
 
 use std::io::{IsTerminal, Write};
 use std::net::SocketAddr;
@@ -9,7 +10,6 @@ use std::process::ExitCode;
 
 use anyhow::Result;
 use clap::{CommandFactory, Parser};
-use tracing_subscriber::EnvFilter;
 
 use crate::agent::{Agent, ConfigFile, stop_signal};
 use crate::demo::Demo;
@@ -24,7 +24,7 @@ const ERROR: u8 = 2;
 pub fn main() -> ExitCode {
     execute(Cli::parse().command).unwrap_or_else(|error| {
         let lines: Vec<_> = format!("{error:#}").lines().map(printable).collect();
-        eprintln!("schedwatch: {}", lines.join("\n"));
+        writeln!(std::io::stderr(), "schedwatch: {}", lines.join("\n")).ok();
         ExitCode::from(ERROR)
     })
 }
@@ -33,13 +33,13 @@ fn execute(command: Command) -> Result<ExitCode> {
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
     let outcome = match command {
         Command::Run(run) => {
-            start_logging("info");
+            let _log = logging::start("info");
             runtime.block_on(watch(run))
         }
         Command::Explain(arguments) => runtime.block_on(explain(arguments)),
         Command::Check(sources) => runtime.block_on(check(&sources)),
         Command::Demo { listen } => {
-            start_logging("warn");
+            let _log = logging::start("warn");
             runtime.block_on(demo(listen))
         }
         Command::Completions { shell } => {
@@ -106,13 +106,6 @@ async fn check(sources: &Sources) -> Result<ExitCode> {
     let checks = check::check(&sources.config_with_a_source()?).await?;
     print(&checks.text)?;
     Ok(ExitCode::from(u8::from(checks.failed)))
-}
-
-/// `SCHEDWATCH_LOG` sets the level. Libraries stay silent at any level: their logs quote headers and bodies.
-fn start_logging(default: &str) {
-    let level = std::env::var("SCHEDWATCH_LOG").ok().filter(|level| level.parse::<tracing::Level>().is_ok());
-    let filter = EnvFilter::new(format!("schedwatch={}", level.as_deref().unwrap_or(default)));
-    tracing_subscriber::fmt().with_env_filter(filter).with_target(false).with_writer(std::io::stderr).init();
 }
 
 /// Colour is kept only on a terminal. A reader that has gone away, as `head` does, is no error.

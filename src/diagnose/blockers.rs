@@ -167,6 +167,7 @@ fn capped(ledger: &Ledger, ask: &Ask, at: usize) -> Option<Blocker> {
         Some(_) => Blocker::new(cap.cause, Proven, format!("{asks}. Waiting will not help.")).impossible(),
         None => Blocker::new(cap.cause, Proven, format!("{asks}, with {} in use.", say(used))),
     };
+    blocker.rests_on = vec![cap.input];
     blocker.holders = ledger.holders_under_cap(at, &resource);
     blocker.fixes.push((cap.raise)(&resource, used.saturating_add(asked)));
     blocker.fixes.extend(fixes::lower(ledger, ask));

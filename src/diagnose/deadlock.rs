@@ -108,8 +108,9 @@ impl Knot {
     /// The jobs that hold room in `scope`, each with its coordinator's size. The newest first.
     pub fn holders(&self, ledger: &Ledger, ask: &Ask, scope: Scope) -> Vec<(usize, Resources)> {
         let jobs = &ledger.snapshot.jobs;
-        let eligible =
-            |held: &Holding| held.node.is_some_and(|node| ask.eligibility.nodes.binary_search(&node).is_ok());
+        let eligible = |held: &Holding| {
+            held.place.node().is_some_and(|node| ask.eligibility.nodes.binary_search(&node).is_ok())
+        };
         let in_scope = |at: &usize| match scope {
             Scope::Nodes => coordinators(&jobs[*at]).any(eligible),
             Scope::Cap(cap) => jobs[*at].caps.contains(&cap),

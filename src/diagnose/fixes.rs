@@ -166,7 +166,7 @@ pub fn stop_coordinator(ledger: &Ledger, newest: &Job) -> Fix {
 /// The largest coordinator that leaves room for one worker beside it.
 pub fn shrink_coordinator(ledger: &Ledger, job: &Job, ask: &Ask, resource: &Resource) -> Option<Fix> {
     let holding = coordinators(job).next()?;
-    let mut room = fit::room(&ledger.free, &ask.eligibility, holding.node?).into_owned();
+    let mut room = fit::room(&ledger.free, &ask.eligibility, holding.place.node()?).into_owned();
     let short = ask.resources.get(resource).saturating_sub(room.get(resource));
     let size = round_down(ask, resource, holding.resources.get(resource).saturating_sub(short));
     room.set(resource, ask.resources.get(resource));

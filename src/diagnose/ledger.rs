@@ -11,7 +11,7 @@ use jiff::Timestamp;
 
 use super::fit::Fit;
 use crate::model::{
-    Ask, Blocker, Cause, Demand, Eligibility, Holding, Job, Name, Resource, Resources, Role, Snapshot,
+    Ask, Blocker, Cause, Demand, Eligibility, Holding, Job, Name, Place, Resource, Resources, Role, Snapshot,
 };
 
 const MOST_HOLDERS: usize = 5;
@@ -30,14 +30,13 @@ pub struct Ledger<'a> {
     holders: Memo<Resource, Holders>,
     pools: Memo<(), Option<Name>>,
     /// The latest first.
-    grants: OnceCell<Vec<Grant<'a>>>,
+    grants: OnceCell<Vec<(Grant, &'a Place, &'a Job)>>,
 }
 
-struct Grant<'a> {
-    granted: Timestamp,
-    asked: Timestamp,
-    node: Option<usize>,
-    job: &'a Job,
+#[derive(Clone, Copy)]
+pub struct Grant {
+    pub granted: Timestamp,
+    pub asked: Timestamp,
 }
 
 impl<'a> Ledger<'a> {
@@ -82,7 +81,11 @@ impl<'a> Ledger<'a> {
             let mut eligible = vec![false; self.free.len()];
             ask.eligibility.nodes.iter().for_each(|node| eligible[*node] = true);
             self.largest(resource, |_, holding| {
-                holding.role != Role::Resident && holding.node.is_none_or(|node| eligible[node])
+                holding.role != Role::Resident
+                    && holding
+                        .place
+                        .node()
+                        .map_or_else(|| self.may_be_on(ask, &holding.place), |node| eligible[node])
             })
         };
         let key = (Arc::as_ptr(&ask.eligibility), resource.clone());
@@ -111,34 +114,46 @@ impl<'a> Ledger<'a> {
     }
 
     /// The latest grant to anything that joined the same queue no later than this job did.
-    pub fn last_grant_ahead(&self, ask: &Ask, blocker: &Blocker, demand: &Demand) -> Option<Timestamp> {
+    pub fn last_grant_ahead(&self, ask: &Ask, blocker: &Blocker, demand: &Demand) -> Option<Grant> {
         let place = demand.queued.or(demand.since)?;
         let by_cap = matches!(blocker.cause, Cause::Quota | Cause::AmLimit);
         let caps = &self.snapshot.caps;
         let refusing = |cap: &&usize| caps[**cap].refuses(&ask.resources, &caps[**cap].used).is_some();
         let refusing: Vec<_> = ask.caps.iter().filter(refusing).collect();
-        let same_queue = |grant: &Grant| match grant.node {
-            _ if by_cap => refusing.iter().any(|cap| grant.job.caps.contains(cap)),
-            Some(node) => ask.eligibility.nodes.binary_search(&node).is_ok(),
-            None => true,
+        let same_queue = |place: &Place, job: &Job| match place {
+            Place::Node(_) | Place::Unknown if by_cap => refusing.iter().any(|cap| job.caps.contains(cap)),
+            _ => self.may_be_on(ask, place) && (!by_cap || refusing.iter().any(|cap| job.caps.contains(cap))),
         };
         let recent =
-            self.grants.get_or_init(|| self.list_grants()).iter().take_while(|grant| grant.granted > place);
-        recent.filter(|grant| grant.asked <= place).find(|grant| same_queue(grant)).map(|grant| grant.granted)
+            self.grants.get_or_init(|| self.list_grants()).iter().take_while(|entry| entry.0.granted > place);
+        recent
+            .filter(|entry| entry.0.asked <= place)
+            .find(|entry| same_queue(entry.1, entry.2))
+            .map(|entry| entry.0)
     }
 
-    fn list_grants(&self) -> Vec<Grant<'a>> {
+    fn may_be_on(&self, ask: &Ask, place: &Place) -> bool {
+        match place {
+            Place::Node(node) => ask.eligibility.nodes.binary_search(node).is_ok(),
+            Place::Pool(pool) => {
+                ask.eligibility.nodes.iter().any(|node| self.snapshot.nodes[*node].pool == *pool)
+            }
+            Place::Unknown => true,
+        }
+    }
+
+    fn list_grants(&self) -> Vec<(Grant, &'a Place, &'a Job)> {
         let holdings =
             self.snapshot.jobs.iter().flat_map(|job| job.holdings.iter().map(move |held| (job, held)));
         let mut grants: Vec<_> = holdings
             .filter(|(_, held)| held.role != Role::Resident)
             .filter_map(|(job, held)| {
-                Some(Grant { granted: held.granted?, asked: held.asked?, node: held.node, job })
+                Some((Grant { granted: held.granted?, asked: held.asked? }, &held.place, job))
             })
             // What was granted at once never queued, so it was ahead of nobody who did.
-            .filter(|grant| grant.granted > grant.asked)
+            .filter(|(grant, ..)| grant.granted > grant.asked)
             .collect();
-        grants.sort_unstable_by_key(|grant| Reverse(grant.granted));
+        grants.sort_unstable_by_key(|(grant, ..)| Reverse(grant.granted));
         grants
     }
 }
@@ -146,7 +161,7 @@ impl<'a> Ledger<'a> {
 /// Takes holdings out of the room of the nodes that they are on.
 pub fn deduct<'a>(room: &mut [Resources], holdings: impl Iterator<Item = &'a Holding>) {
     for holding in holdings {
-        if let Some(node) = holding.node {
+        if let Place::Node(node) = holding.place {
             room[node] -= &holding.resources;
         }
     }

@@ -1,5 +1,5 @@
 //! From snapshots to a report, in two pure steps: [`diagnose`] says what blocks each job now,
-//! and [`track`] owns the clocks.
+//! and a [`Tracker`] owns the clocks.
 
 mod blockers;
 mod deadlock;
@@ -15,14 +15,14 @@ mod workload;
 use jiff::{SignedDuration, Timestamp};
 
 pub use report::{SystemReport, assemble};
-pub use track::{Clocks, Visibility, judge_once, track};
+pub use track::{Change, Tracker, Transition, judge_once};
 
 use crate::model::{
-    Amounts, Ask, Blocker, Cause, Confidence, DEFAULT_POOL, Demand, Evidence, Finding, Holder, Job, JobRef,
-    Outlook, Severity, Sight, Snapshot, SourceKind, State, words,
+    Amounts, Ask, Blocker, Cause, Confidence, DEFAULT_POOL, Demand, Evidence, Finding, Holder, Input, Job,
+    JobRef, Outlook, Severity, Sight, Snapshot, State, words,
 };
 use deadlock::Deadlock;
-use ledger::Ledger;
+use ledger::{Grant, Ledger};
 use policy::Policy;
 
 const MOST_WAITING_NAMED: usize = 20;
@@ -32,11 +32,19 @@ const USUAL_WAIT: SignedDuration = SignedDuration::from_secs(30);
 /// What blocks one job now. Its finding has no state until a clock has been read.
 #[derive(Clone)]
 pub struct Blocked {
+    /// An index into the snapshot's jobs.
+    job: usize,
     finding: Finding,
     outlook: Outlook,
-    origin: SourceKind,
+    rests_on: Vec<Input>,
+    lacks_input: bool,
     started: Option<Timestamp>,
-    progress: Option<Timestamp>,
+    own_grant: Option<Timestamp>,
+    /// When it joined the queue, and the latest grant to a job that had joined no later.
+    place: Option<Timestamp>,
+    grant_ahead: Option<Grant>,
+    /// Nothing is in its way, and the scheduler should have placed it by then.
+    starts_by: Option<Timestamp>,
     /// The wait is expected until then.
     excused_until: Option<Timestamp>,
     workers: u32,
@@ -44,6 +52,16 @@ pub struct Blocked {
     budget: SignedDuration,
     impossible_after: SignedDuration,
     severity: Option<Severity>,
+}
+
+impl Blocked {
+    fn is_under_half(&self) -> bool {
+        self.workers > 0 && self.workers < self.wanted
+    }
+
+    fn is_about_to_start(&self, now: Timestamp) -> bool {
+        self.starts_by.is_some_and(|by| now < by)
+    }
 }
 
 pub fn diagnose(snapshot: &Snapshot, policy: &Policy, now: Timestamp) -> Vec<Blocked> {
@@ -65,7 +83,7 @@ pub fn diagnose(snapshot: &Snapshot, policy: &Policy, now: Timestamp) -> Vec<Blo
                 unexplained: false,
             };
             case.gather(at, &deadlock);
-            case.conclude(policy, now)
+            case.conclude(at, policy, now)
         })
         .collect()
 }
@@ -108,7 +126,7 @@ impl Case<'_> {
         }
     }
 
-    fn conclude(mut self, policy: &Policy, now: Timestamp) -> Blocked {
+    fn conclude(mut self, at: usize, policy: &Policy, now: Timestamp) -> Blocked {
         let Self { ledger, job, demand, .. } = self;
         let snapshot = ledger.snapshot;
         let (blocker, ask) = self.blockers.remove(0);
@@ -139,7 +157,13 @@ impl Case<'_> {
         let subject = policy::Subject { system: snapshot.system, job, demand, cause: blocker.cause };
         let (budget, severity) = policy.budget(&subject);
         let finding = Finding {
-            id: workload::finding_id(snapshot.system, &job.id),
+            id: workload::finding_id(snapshot.system, job.key()),
+            former_ids: job
+                .qualified_id
+                .iter()
+                .map(|_| workload::finding_id(snapshot.system, &job.id))
+                .collect(),
+            former_alert: None,
             system: snapshot.system,
             cause: blocker.cause,
             state: State::Waiting,
@@ -153,6 +177,7 @@ impl Case<'_> {
                 id: job.id.clone(),
                 name: job.name.clone(),
                 group: job.group.clone(),
+                kind: (!job.kind.is_empty()).then(|| job.kind.clone()),
             }),
             workload: workload::of(&job.name),
             waiting: demand.waiting.iter().take(MOST_WAITING_NAMED).cloned().collect(),
@@ -174,10 +199,15 @@ impl Case<'_> {
         Blocked {
             finding,
             outlook: if demand.may_clear { Outlook::MayClear } else { blocker.outlook },
-            origin: blocker.origin,
+            job: at,
+            rests_on: [blocker.rests_on, demand.rests_on.clone()].concat(),
+            lacks_input: demand.lacks_input,
             started: demand.started,
-            progress: demand.last_grant.max(ahead),
-            excused_until: excuse.map(|(_, until)| until.unwrap_or(Timestamp::MAX)).max(about_to_start),
+            own_grant: demand.last_grant,
+            place: demand.queued.or(demand.since),
+            grant_ahead: ahead,
+            starts_by: about_to_start,
+            excused_until: excuse.map(|(_, until)| until.unwrap_or(Timestamp::MAX)),
             workers: job.workers,
             wanted: demand.wanted,
             budget,

@@ -20,6 +20,7 @@ pub struct SystemReport {
     nodes: Vec<NodeReport>,
     pools: Vec<PoolReport>,
     missing: Vec<String>,
+    pub notes: Vec<String>,
     blind: bool,
 }
 
@@ -38,7 +39,8 @@ impl SystemReport {
             nodes: snapshot.nodes.iter().map(|each| node(snapshot, each)).collect(),
             pools: headroom::pools(snapshot),
             missing: snapshot.blind_spots.iter().chain(&snapshot.caveats).cloned().collect(),
-            blind: !snapshot.blind_spots.is_empty(),
+            notes: snapshot.notes.clone(),
+            blind: !snapshot.blind_spots.is_empty() || !snapshot.unreadable.is_empty(),
         }
     }
 
@@ -58,6 +60,7 @@ impl SystemReport {
             nodes: Vec::new(),
             pools: Vec::new(),
             missing: Vec::new(),
+            notes: Vec::new(),
             blind: true,
         }
     }
@@ -74,6 +77,7 @@ pub fn assemble(systems: impl IntoIterator<Item = SystemReport>, time: Option<Ti
         report.pools.extend(part.pools);
         report.sources.extend(part.sources);
         report.missing.extend(part.missing);
+        report.notes.extend(part.notes);
         report.settled.insert(part.system, part.settled);
     }
     report.findings.sort_by_cached_key(|finding| {

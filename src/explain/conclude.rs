@@ -59,7 +59,7 @@ pub async fn conclude(mut gathered: Gathered, live: Live, config: &Config) -> Ex
 
     let Conclusion { gathered, parts, mut samples, .. } = conclusion;
     let mut report = assemble(parts, Some(now));
-    report.notes = gathered.notes;
+    report.notes.splice(0..0, gathered.notes);
     if !gathered.passed_over.is_empty() {
         report.notes.push(format!("Nothing was recognised in {}.", words::list(&gathered.passed_over, 8)));
     }
@@ -146,9 +146,10 @@ impl Conclusion<'_> {
             return;
         }
         let polled = match sources.api {
-            Some(mut api) => Some(api.poll(&cluster).await.map_err(|error| error.to_string())),
+            Some(mut api) => Some(api.poll_once(&cluster).await.map_err(|error| error.to_string())),
             None => None,
         };
+        let remarks = polled.iter().flatten().flat_map(|contact| contact.notes.clone()).collect::<Vec<_>>();
         let is_readable = !matches!(polled, Some(Err(_)));
         let error = polled.and_then(|polled| polled.map_or_else(Some, |contact| contact.partial));
         let view =
@@ -156,6 +157,7 @@ impl Conclusion<'_> {
         let mut cluster = lock(&cluster);
         let mut snapshot = cluster.snapshot(&(sources.settings)(self.config), &view);
         self.add_job_logs(&mut snapshot);
+        snapshot.notes.extend(remarks);
 
         let report = |source| {
             let error = error.clone().filter(|_| source == SourceKind::Api);

@@ -5,13 +5,15 @@ use std::collections::BTreeMap;
 use foldhash::HashMap;
 
 use super::demand::Demands;
+use super::events::{MAX_SUBJECTS, Notice};
 use super::group::Group;
+use super::kind::Unavailable;
 use super::metrics::Pending;
 use super::objects::Kind;
 use super::placement::label;
-use super::state::{Kubernetes, LOG_MEMORY, Notice, Objects, Settings};
+use super::state::{Kubernetes, LOG_MEMORY, Objects, Settings};
 use crate::cluster::{Cluster, View};
-use crate::model::{DEFAULT_POOL, Holding, Job, Name, Node, Role, Sight, Snapshot, System};
+use crate::model::{DEFAULT_POOL, Holding, Job, JobList, Name, Node, Place, Role, Sight, Snapshot, System};
 
 const EVERYTHING: &str =
     "give --kubernetes, or the output of `kubectl get nodes,pods,events,resourcequotas -A -o json`";
@@ -75,8 +77,8 @@ pub fn snapshot(cluster: &Kubernetes, settings: &Settings, view: &View) -> Snaps
     }
     let mut notices: BTreeMap<&str, Vec<&Notice>> = BTreeMap::new();
     objects
-        .notices
-        .values()
+        .events
+        .iter()
         .chain(logged)
         .for_each(|notice| notices.entry(&notice.about).or_default().push(notice));
 
@@ -87,6 +89,7 @@ pub fn snapshot(cluster: &Kubernetes, settings: &Settings, view: &View) -> Snaps
         groups.into_iter().zip(of_groups).map(|(group, demand)| group.into_job(demand)).chain(podless),
     );
     snapshot.jobs = jobs;
+    snapshot.job_list = if is_listed(Kind::Pod) { JobList::Whole } else { JobList::Absent };
     if is_listed(Kind::Pod) || by_log || view.once {
         snapshot.gauges = pending.samples();
     }
@@ -103,7 +106,7 @@ fn add_described_holdings(objects: &Objects, nodes: &mut [Node], jobs: &mut Vec<
         for (key, resources) in pods.iter().filter(|(key, _)| !objects.pods.contains_key(key)) {
             let (namespace, name) = key.split_once('/').unwrap_or_default();
             let holding = Holding {
-                node: Some(at),
+                place: Place::Node(at),
                 resources: resources.clone(),
                 role: Role::Worker,
                 asked: None,
@@ -137,12 +140,25 @@ fn note_gaps(snapshot: &mut Snapshot, cluster: &Kubernetes, objects: &Objects, v
     if let Some(only) = (cluster.source.is_some() && all_pods).then(|| cluster.only_namespace()).flatten() {
         snapshot.caveats.push(format!("Pods of every namespace, with -A: these are all in {only}, and any others would leave less room than is shown"));
     }
-    for (kind, what) in [
-        (Kind::Event, "events, which show scale-ups and quota refusals"),
-        (Kind::ResourceQuota, "resourcequotas"),
-    ] {
-        if let Some(error) = cluster.denied.get(&kind).filter(|_| view.api) {
-            snapshot.caveats.push(format!("Permission to list and watch {what} ({error})"));
+    for (kind, why) in cluster.unavailable.iter().filter(|_| view.api) {
+        let (plural, shows) = (kind.endpoint().plural, kind.endpoint().shows.unwrap_or_default());
+        match why {
+            Unavailable::Denied(answer) => {
+                snapshot
+                    .caveats
+                    .push(format!("Permission to list and watch {plural}, which show {shows} ({answer})"));
+                snapshot.notes.push(format!("schedwatch may not read {plural}, so it cannot see {shows}."));
+            }
+            Unavailable::Failing => snapshot.unreadable.push(kind.input()),
         }
     }
+    for demand in snapshot.jobs.iter_mut().filter_map(|job| job.demand.as_mut()) {
+        demand.lacks_input = !snapshot.unreadable.is_empty();
+    }
+    if view.once && cluster.events_lost > 0 {
+        snapshot.blind_spots.push(format!(
+            "Fewer events: these are about more than {MAX_SUBJECTS} objects, and the oldest are left out"
+        ));
+    }
+    snapshot.notes.extend(cluster.clock.notes("the API server", view.now));
 }

@@ -26,6 +26,8 @@ pub struct Reply {
     url: String,
     allowed: Duration,
     deadline: Instant,
+    /// How far the server's clock is ahead of ours, if the reply is dated.
+    pub skew: Option<jiff::SignedDuration>,
 }
 
 impl Connection {
@@ -74,7 +76,13 @@ impl Connection {
             .into());
         }
         let allowed = allowed.unwrap_or(REQUEST_TIMEOUT);
-        Ok(Reply { body: response.into_body(), url, allowed, deadline: began + allowed })
+        Ok(Reply {
+            skew: headers::skew(response.headers()),
+            body: response.into_body(),
+            url,
+            allowed,
+            deadline: began + allowed,
+        })
     }
 }
 
@@ -89,10 +97,7 @@ impl Reply {
             }
             // Not an interruption: a watch that resumed would look healthy until it timed out again.
             Err(_) => {
-                return Err(ApiError::Other(format!(
-                    "{} gave no complete reply within {:?}",
-                    self.url, self.allowed
-                )));
+                return Err(ApiError::Overdue { url: self.url.clone(), after: self.allowed });
             }
         };
         buffer.extend_from_slice(frame.data_ref().map_or(&[], |bytes| bytes));

@@ -3,7 +3,7 @@
 use jiff::Timestamp;
 
 use super::pod::{Owner, Pod, Unbound};
-use crate::model::{Demand, Holding, Job, Name, Role};
+use crate::model::{Demand, Holding, Job, Name, Place, Role};
 
 pub struct Group<'a> {
     pub owner: &'a Owner,
@@ -41,7 +41,7 @@ impl<'a> Group<'a> {
             let role = if pod.terminating { Role::Worker } else { pod.role };
             self.workers += u32::from(!pod.terminating && role != Role::Coordinator);
             self.holdings.push(Holding {
-                node,
+                place: node.map_or(Place::Unknown, Place::Node),
                 resources: (*pod.cost).clone(),
                 role,
                 asked: pod.created,
@@ -55,9 +55,13 @@ impl<'a> Group<'a> {
     }
 
     pub fn into_job(self, demand: Option<Demand>) -> Job {
-        let Owner { key, namespace, name, driver, .. } = self.owner;
+        let Owner { key, kind, namespace, name, driver, .. } = self.owner;
         Job {
-            id: driver.as_ref().map_or_else(|| key.clone(), |driver| format!("{namespace}/{driver}").into()),
+            qualified_id: (self.owner.subject() != &**key).then(|| key.clone()),
+            kind: kind.clone(),
+            id: driver
+                .as_ref()
+                .map_or_else(|| self.owner.subject().into(), |driver| format!("{namespace}/{driver}").into()),
             name: name.clone(),
             group: namespace.clone(),
             holdings: self.holdings,

@@ -6,7 +6,9 @@ mod connection;
 mod cost;
 mod credentials;
 mod demand;
+mod events;
 mod group;
+mod kind;
 pub mod log;
 pub mod messages;
 pub mod metrics;
@@ -18,4 +20,6 @@ mod state;
 mod told;
 
 pub use api::ApiServer;
-pub use state::{Kubernetes, Notice, Settings};
+pub use events::Notice;
+pub use kind::Unavailable;
+pub use state::{Kubernetes, Settings};

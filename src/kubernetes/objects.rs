@@ -5,17 +5,10 @@ use std::collections::BTreeMap;
 use jiff::Timestamp;
 use serde::{Deserialize, Deserializer};
 
+pub use super::kind::Kind;
 use super::placement::{Expression, NodeTerm, Taint, Toleration};
 use crate::lenient::{Many, Number, Text};
 use crate::model::{Resource, Resources, quantity};
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, strum::EnumString)]
-pub enum Kind {
-    Node,
-    Pod,
-    Event,
-    ResourceQuota,
-}
 
 pub type Labels = BTreeMap<String, Text>;
 
@@ -262,6 +255,13 @@ impl Object {
             Kind::Node => self.metadata.name.to_string(),
             _ => format!("{}/{}", self.metadata.namespace(), &*self.metadata.name),
         }
+    }
+
+    /// The `namespace/name` of what an event is about.
+    pub fn subject(&self) -> String {
+        let about = &self.involved_object;
+        let namespace = if about.namespace.is_empty() { self.metadata.namespace() } else { &about.namespace };
+        format!("{namespace}/{}", &*about.name)
     }
 
     pub fn condition(&self, kind: &str) -> Option<&Condition> {

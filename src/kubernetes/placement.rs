@@ -174,12 +174,10 @@ impl HostPort {
         ports
             .filter_map(|port| {
                 Some(Self {
-                    port: [
-                        port.host_port.count(),
-                        port.container_port.count() * u32::from(spec.host_network),
-                    ]
-                    .into_iter()
-                    .find(|port| *port > 0)?,
+                    port: [port.host_port.count(), port.container_port.count().filter(|_| spec.host_network)]
+                        .into_iter()
+                        .flatten()
+                        .find(|port| *port > 0)?,
                     protocol: if port.protocol.is_empty() { "TCP".into() } else { port.protocol.0.clone() },
                     address: (!matches!(&*port.host_ip, "" | "0.0.0.0")).then(|| port.host_ip.0.clone()),
                 })

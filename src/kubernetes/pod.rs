@@ -1,10 +1,11 @@
 //! A pod as it is remembered: a few shared values, and more only while it waits.
 
 use std::borrow::Borrow;
-use std::hash::Hash;
+use std::hash::{BuildHasher, Hash};
 use std::sync::Arc;
 
 use foldhash::HashSet;
+use foldhash::fast::FixedState;
 use jiff::Timestamp;
 
 use super::cost::Shape;
@@ -14,6 +15,13 @@ use crate::model::{Name, Resources, Role, words};
 
 pub const DEFAULT_SCHEDULER: &str = "default-scheduler";
 
+const SPARK: &str = "Spark";
+
+/// A Job and a StatefulSet can have the same name. A pod, and a Spark job by its driver, need no kind.
+pub fn qualified_id(id: &str, kind: &str) -> Option<Name> {
+    (!matches!(kind, "Pod" | SPARK)).then(|| format!("{id}/{kind}").into())
+}
+
 pub struct Pod {
     pub owner: Arc<Owner>,
     pub role: Role,
@@ -22,6 +30,8 @@ pub struct Pod {
     pub created: Option<Timestamp>,
     pub bound: Option<Timestamp>,
     pub terminating: bool,
+    /// A hash of its uid and creation stamp, which tells it from an earlier pod of the same name.
+    identity: u32,
     /// What it denies to other pods on its node, beyond room.
     pub claims: Option<Arc<Claims>>,
     pub trouble: Option<Box<Trouble>>,
@@ -30,8 +40,9 @@ pub struct Pod {
 /// The job that a pod belongs to.
 #[derive(Debug, PartialEq, Eq, Hash)]
 pub struct Owner {
-    /// `namespace/name`; for Spark, the name is the application's id.
+    /// `namespace/name`, and then `/Kind` for a controller. For Spark, the name is the application's id.
     pub key: Name,
+    pub kind: Name,
     pub namespace: Name,
     pub name: Name,
     /// Spark's driver pod.
@@ -189,6 +200,7 @@ impl Commons {
                 .and_then(|scheduled| scheduled.last_transition_time),
             node,
             terminating: metadata.deletion_timestamp.is_some(),
+            identity: FixedState::default().hash_one((&metadata.uid, metadata.creation_timestamp)) as u32,
             claims: has_claims.then(|| self.claims.share(claims)),
             trouble,
         })
@@ -224,8 +236,15 @@ impl Commons {
             None if is_static => (&*metadata.name, &*metadata.name, None),
             None => (&**owner, &**owner, None),
         };
+        let kind = match kind {
+            _ if metadata.label("spark-app-selector").is_some() => SPARK,
+            _ if is_static || kind.is_empty() => "Pod",
+            kind => kind,
+        };
+        let id = format!("{}/{id}", metadata.namespace());
         let owner = Owner {
-            key: format!("{}/{id}", metadata.namespace()).into(),
+            key: qualified_id(&id, kind).unwrap_or_else(|| id.into()),
+            kind: self.name(kind),
             namespace: self.name(metadata.namespace()),
             name: name.into(),
             driver: driver.map(|driver| driver.0.clone()),
@@ -288,6 +307,13 @@ impl Commons {
     }
 }
 
+impl Owner {
+    /// `namespace/name`, without the kind.
+    pub fn subject(&self) -> &str {
+        self.key.match_indices('/').nth(1).map_or(&self.key, |(end, _)| &self.key[..end])
+    }
+}
+
 impl Pod {
     pub fn unbound(&self) -> Option<&Unbound> {
         match &self.trouble.as_ref()?.stage {
@@ -296,14 +322,34 @@ impl Pod {
         }
     }
 
-    /// Carries over what only a comparison with its earlier self can show.
-    pub fn succeed(&mut self, earlier: &Self, now: Timestamp) {
-        if let (Some(Stage::Unbound(later)), Some(earlier)) =
-            (self.trouble.as_mut().map(|trouble| &mut trouble.stage), earlier.unbound())
-        {
-            let moved = later.gates.is_empty() && !earlier.gates.is_empty()
-                || later.nominated.is_some() && earlier.nominated.is_none();
-            later.moved = if moved { Some(now) } else { earlier.moved };
+    /// Puts its stamps on our clock, and carries over what only a comparison with its earlier self can show.
+    /// `past` gives None for a stamp in the future. The moment at which the change was seen then stands in,
+    /// if it was seen: `arrived` is that for a pod that is new.
+    pub fn date(
+        &mut self,
+        earlier: Option<&Self>,
+        arrived: Option<Timestamp>,
+        now: Timestamp,
+        mut past: impl FnMut(Option<Timestamp>) -> Option<Timestamp>,
+    ) {
+        let earlier = earlier.filter(|earlier| earlier.identity == self.identity);
+        self.created = match earlier {
+            Some(earlier) => earlier.created,
+            None => self.created.and_then(|stamp| past(Some(stamp)).or(arrived)),
+        };
+        self.bound = match earlier {
+            Some(earlier) if earlier.node.is_some() && earlier.node == self.node => earlier.bound,
+            Some(_) if self.node.is_some() => past(self.bound).or(Some(now)),
+            _ => past(self.bound),
+        };
+        if let Some(Stage::Unbound(later)) = self.trouble.as_mut().map(|trouble| &mut trouble.stage) {
+            // The scheduler dates a refusal by its own clock, which may be behind.
+            later.since = past(later.since).max(self.created);
+            if let Some(earlier) = earlier.and_then(Self::unbound) {
+                let moved = later.gates.is_empty() && !earlier.gates.is_empty()
+                    || later.nominated.is_some() && earlier.nominated.is_none();
+                later.moved = if moved { Some(now) } else { earlier.moved };
+            }
         }
     }
 }

@@ -2,8 +2,9 @@
 
 use jiff::{SignedDuration, Timestamp};
 
+use super::events::Notice;
 use super::messages::{Overrun, Told, quota_resource};
-use super::state::{Notice, Objects, Quota};
+use super::state::{Objects, Quota};
 use crate::model::{Blocker, Cause, Confidence, Resource, Resources, System, quantity, words};
 
 /// A controller that is still being refused says so again within this.

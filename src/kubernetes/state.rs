@@ -1,19 +1,23 @@
 //! Folds listed and watched objects, and the scheduler's log, into one picture of the cluster.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::mem::swap;
 
 use foldhash::HashMap;
 use jiff::{SignedDuration, Timestamp};
 
 use super::causes;
+use super::events::{Events, Notice};
+use super::kind::Unavailable;
 use super::log::{self, Event, MARKERS};
-use super::messages::{self, Told};
+use super::messages;
 use super::objects::{Kind, Labels, Object};
 use super::placement::Node;
 use super::pod::{Commons, Pod};
 use crate::cluster::{Cluster, View};
 use crate::logline::{Line, Log, Read};
 use crate::model::bounded::{Table, Tracked};
+use crate::model::clock::SourceClock;
 use crate::model::{Evidence, Name, OVERFLOW, Resources, Sample, Snapshot, System};
 
 /// Twice the most that Kubernetes supports.
@@ -32,7 +36,10 @@ pub struct Kubernetes {
     /// The kinds of which every object is known.
     pub listed: BTreeSet<Kind>,
     /// Why an optional kind cannot be read.
-    pub(super) denied: BTreeMap<Kind, String>,
+    pub(super) unavailable: BTreeMap<Kind, Unavailable>,
+    pub clock: SourceClock,
+    /// Subjects whose events were dropped at the limit, and could have mattered.
+    pub(super) events_lost: usize,
     /// What the scheduler's log says of each pod.
     pub(super) logged: Table<Logged>,
     /// When the log last showed a pod being bound.
@@ -53,23 +60,9 @@ pub struct Kubernetes {
 pub struct Objects {
     pub(super) nodes: BTreeMap<Name, Node>,
     pub(super) pods: HashMap<Name, Pod>,
-    pub(super) notices: BTreeMap<Name, Notice>,
+    pub(super) events: Events,
     pub(super) quotas: BTreeMap<Name, Quota>,
     pub(super) unreadable: BTreeSet<(Kind, Name)>,
-}
-
-/// An event, a log line or a pasted message that bears on scheduling.
-#[derive(Clone)]
-pub struct Notice {
-    /// `Pod`, `ReplicaSet`, `PodGroup` and so on.
-    pub kind: Name,
-    /// `namespace/name`, or empty.
-    pub about: Name,
-    pub uid: Name,
-    pub told: Option<Told>,
-    pub first: Option<Timestamp>,
-    /// Its time is when it was last said.
-    pub quote: Evidence,
 }
 
 pub struct Quota {
@@ -88,35 +81,26 @@ impl Tracked for Logged {
     }
 }
 
-impl Notice {
-    pub fn new(kind: &str, about: &str, quote: Evidence, message: &str) -> Self {
-        Self {
-            kind: kind.into(),
-            about: about.into(),
-            uid: Name::default(),
-            told: messages::read(message),
-            first: quote.time,
-            quote,
-        }
-    }
-}
-
 impl Objects {
     pub(super) fn remove(&mut self, kind: Kind, key: &str) {
         match kind {
             Kind::Node => drop(self.nodes.remove(key)),
             Kind::Pod => drop(self.pods.remove(key)),
-            Kind::Event => drop(self.notices.remove(key)),
+            Kind::Event => {}
             Kind::ResourceQuota => drop(self.quotas.remove(key)),
         }
         self.unreadable.retain(|entry| (entry.0, &*entry.1) != (kind, key));
+    }
+
+    fn is_waiting(&self, pod: &str) -> bool {
+        self.pods.get(pod).is_some_and(|pod| pod.unbound().is_some())
     }
 
     fn is_full(&self, kind: Kind) -> bool {
         match kind {
             Kind::Node => self.nodes.len() >= MAX_OTHERS,
             Kind::Pod => self.pods.len() >= MAX_PODS,
-            Kind::Event => self.notices.len() >= MAX_OTHERS,
+            Kind::Event => false,
             Kind::ResourceQuota => self.quotas.len() >= MAX_OTHERS,
         }
     }
@@ -137,11 +121,18 @@ impl Kubernetes {
         aside: Option<&mut Objects>,
         now: Timestamp,
     ) -> Result<(), TooMany> {
+        if kind == Kind::Event {
+            self.put_event(object, aside, now);
+            return Ok(());
+        }
         let key = Name::from(object.key(kind));
         let mut pod = (kind == Kind::Pod).then(|| self.commons.pod(object)).flatten();
-        if let Some((pod, earlier)) = pod.as_mut().zip(self.objects.pods.get(&key)) {
-            pod.succeed(earlier, now);
-            if earlier.node.is_none() && pod.node.is_some() {
+        if let Some(pod) = &mut pod {
+            let earlier = self.objects.pods.get(&key);
+            // With every pod listed before, one that is new was created just now.
+            let created = self.listed.contains(&Kind::Pod).then_some(now);
+            pod.date(earlier, created, now, |stamp| self.clock.past(stamp, &key, now));
+            if pod.node.is_some() && earlier.is_some_and(|earlier| earlier.node.is_none()) {
                 self.grants.insert(pod.owner.key.clone(), pod.bound.unwrap_or(now));
             }
         }
@@ -158,25 +149,7 @@ impl Kubernetes {
                     .nodes
                     .insert(key, Node::new(object, self.commons.label_set(object.metadata.labels.as_ref())));
             }
-            Kind::Event => {
-                let about = &object.involved_object;
-                let namespace =
-                    if about.namespace.is_empty() { object.metadata.namespace() } else { &about.namespace };
-                let quote = Evidence::quoted(
-                    &object.message,
-                    self.source.as_ref().unwrap_or(&"api".into()),
-                    object.last_seen(),
-                );
-                let mut notice = Notice::new(
-                    &about.kind,
-                    &format!("{namespace}/{}", &*about.name),
-                    quote,
-                    &object.message,
-                );
-                (notice.uid, notice.first) =
-                    (about.uid.0.clone(), object.first_timestamp.or(object.event_time).or(notice.first));
-                objects.notices.extend(notice.told.is_some().then_some((key, notice)));
-            }
+            Kind::Event => {}
             Kind::ResourceQuota => {
                 let [hard, used] = [&object.status.hard, &object.status.used]
                     .map(|amounts| amounts.clone().unwrap_or_default());
@@ -187,6 +160,65 @@ impl Kubernetes {
         Ok(())
     }
 
+    fn put_event(&mut self, object: &Object, aside: Option<&mut Objects>, now: Timestamp) {
+        let (subject, about) = (&object.involved_object, object.subject());
+        if aside.is_some() && &*subject.kind == "Pod" && !self.objects.is_waiting(&about) {
+            return;
+        }
+        // Whenever it was really said, it had been said by now.
+        let mut by_our_clock =
+            |stamp: Option<Timestamp>| stamp.map(|_| self.clock.past(stamp, &about, now).unwrap_or(now));
+        let (first, last) =
+            (by_our_clock(object.first_timestamp.or(object.event_time)), by_our_clock(object.last_seen()));
+        let quote = Evidence::quoted(&object.message, self.source.as_ref().unwrap_or(&"api".into()), last);
+        let notice = Notice {
+            uid: subject.uid.0.clone(),
+            name: object.metadata.name.0.clone(),
+            first: first.or(last),
+            ..Notice::new(&subject.kind, &about, quote, &object.message)
+        };
+        if notice.told.is_some() {
+            self.keep_event(notice, aside);
+        }
+    }
+
+    fn keep_event(&mut self, notice: Notice, aside: Option<&mut Objects>) {
+        let Objects { events, pods, .. } = &mut self.objects;
+        let events = aside.map_or(events, |aside| &mut aside.events);
+        events.add(notice);
+        let knows_pods = self.listed.contains(&Kind::Pod) || !pods.is_empty();
+        let lost = events.prune(
+            knows_pods.then_some(|key: &str| pods.get(key).is_some_and(|pod| pod.unbound().is_some())),
+        );
+        (self.events_lost, self.overflow) = (self.events_lost + lost, self.overflow + lost as u64);
+    }
+
+    pub fn remove(&mut self, kind: Kind, object: &Object) {
+        match kind {
+            Kind::Event => self.objects.events.remove(&object.subject(), &object.metadata.name),
+            _ => self.objects.remove(kind, &object.key(kind)),
+        }
+    }
+
+    /// A failing kind keeps its objects: its watch may resume, and a scale-up that was announced still excuses its pod.
+    pub fn set_availability(&mut self, kind: Kind, unavailable: Option<Unavailable>) {
+        match unavailable {
+            None => drop(self.unavailable.remove(&kind)),
+            Some(why) => {
+                if matches!(why, Unavailable::Denied(_)) {
+                    self.replace(kind, Objects::default());
+                    self.listed.remove(&kind);
+                }
+                self.unavailable.insert(kind, why);
+            }
+        }
+    }
+
+    /// Whether every object of the kind is known, as it is now.
+    pub(super) fn knows_all(&self, kind: Kind) -> bool {
+        self.listed.contains(&kind) && !self.unavailable.contains_key(&kind)
+    }
+
     /// Keeps what was known of an object that cannot be decoded, and notes that the picture has a hole.
     pub fn put_unreadable(&mut self, kind: Kind, key: &str, aside: Option<&mut Objects>) {
         let unreadable = &mut aside.unwrap_or(&mut self.objects).unreadable;
@@ -195,23 +227,24 @@ impl Kubernetes {
         }
     }
 
-    /// Swaps in a finished list. What is missing from it has been deleted.
-    pub(super) fn replace(&mut self, kind: Kind, mut listed: Objects) {
+    /// Swaps in a finished list, and returns what it replaces. What is missing from it has been deleted.
+    pub(super) fn replace(&mut self, kind: Kind, mut listed: Objects) -> Objects {
         let objects = &mut self.objects;
         match kind {
-            Kind::Node => objects.nodes = listed.nodes,
+            Kind::Node => swap(&mut objects.nodes, &mut listed.nodes),
             Kind::Pod => {
                 listed
                     .pods
                     .extend(listed.unreadable.iter().filter_map(|entry| objects.pods.remove_entry(&entry.1)));
-                objects.pods = listed.pods;
+                swap(&mut objects.pods, &mut listed.pods);
             }
-            Kind::Event => objects.notices = listed.notices,
-            Kind::ResourceQuota => objects.quotas = listed.quotas,
+            Kind::Event => swap(&mut objects.events, &mut listed.events),
+            Kind::ResourceQuota => swap(&mut objects.quotas, &mut listed.quotas),
         }
         objects.unreadable.retain(|entry| entry.0 != kind);
-        objects.unreadable.extend(listed.unreadable);
+        objects.unreadable.append(&mut listed.unreadable);
         self.listed.insert(kind);
+        listed
     }
 
     /// A message from somewhere other than the API. A repeat extends the first.
@@ -221,18 +254,7 @@ impl Kubernetes {
             let namesake = self.objects.pods.keys().find(|key| key.ends_with(&*notice.about));
             notice.about = namesake.cloned().unwrap_or_else(|| notice.about[1..].into());
         }
-        let told = notice.told.as_ref().map(std::mem::discriminant);
-        let key = Name::from(format!("{}:{}:{told:?}", notice.kind, notice.about));
-        if let Some(earlier) = self.objects.notices.get(&key) {
-            let first = earlier.first.into_iter().chain(notice.first).min();
-            notice = Notice {
-                first,
-                ..if earlier.quote.time > notice.quote.time { earlier.clone() } else { notice }
-            };
-        }
-        if !self.objects.is_full(Kind::Event) {
-            self.objects.notices.insert(key, notice);
-        }
+        self.keep_event(notice, None);
     }
 
     /// What `kubectl describe node` says that a node holds.
@@ -266,6 +288,7 @@ impl Kubernetes {
     fn read_event(&mut self, event: Event, line: &mut Line) {
         let stamped = log::json_time(line.whole()).filter(|_| !line.is_live());
         stamped.into_iter().for_each(|time| line.clock().note(time));
+        let stamped = line.unless_future(stamped);
         match event {
             Event::Leading(leading) => {
                 self.standby = !leading;

@@ -2,8 +2,8 @@
 
 use jiff::{SignedDuration, Timestamp};
 
+use super::events::Notice;
 use super::messages::{Overrun, Reason, Refusal, Told};
-use super::state::Notice;
 use crate::model::Confidence::{Likely, Proven};
 use crate::model::{Ask, Blocker, Cause, Demand, Fix, Resource, System, quantity, words};
 

@@ -12,6 +12,7 @@ use jiff::Timestamp;
 use memchr::{memchr, memchr_iter, memrchr};
 use regex::Regex;
 
+use crate::model::clock::{future_note, is_future};
 use crate::model::{Evidence, Name};
 use envelope::Envelopes;
 pub use stamp::{Clock, find_stamp};
@@ -53,6 +54,8 @@ pub struct Log {
     source: Name,
     pub era: Era,
     pub clock: Clock,
+    /// When the present block was read, for a log that is being followed. No line can be later than that.
+    pub read_at: Option<Timestamp>,
     numbering: Numbering,
     /// How far into the present block lines have been counted, and how many there were.
     counted: (usize, u64),
@@ -95,7 +98,12 @@ pub enum Read {
 impl Log {
     /// A log that is being followed.
     pub fn tailed(now: Timestamp) -> Self {
-        Self { numbering: Numbering::Unknown, era: Era::Backlog, ..Self::saved("log".into(), now) }
+        Self {
+            numbering: Numbering::Unknown,
+            era: Era::Backlog,
+            read_at: Some(now),
+            ..Self::saved("log".into(), now)
+        }
     }
 
     /// A file that is read from its first line to its last.
@@ -104,6 +112,7 @@ impl Log {
             source,
             era: Era::Past,
             clock: Clock::new(now),
+            read_at: None,
             numbering: Numbering::Counted,
             counted: (0, 0),
             envelopes: Envelopes::default(),
@@ -116,6 +125,11 @@ impl Log {
     /// For text whose lines are not those of its file.
     pub fn renumbered(self, numbers: Vec<u64>) -> Self {
         Self { numbering: Numbering::Given(numbers), ..self }
+    }
+
+    /// Says so if its stamps are ahead of this machine's clock, as they are from a zone further east.
+    pub fn skew_note(&self, subject: &str, now: Timestamp) -> Option<String> {
+        future_note(subject, self.clock.newest?, now)
     }
 
     /// Hands `read` each line of `block` that holds a marker. The block must end with a whole line.
@@ -151,7 +165,7 @@ impl Log {
             self.lines += memchr_iter(b'\n', text).count() as u64;
             self.malformed += malformed;
         }
-        if self.era == Era::Past {
+        if self.era == Era::Past || self.read_at.is_some() {
             // Any line's stamp says how far the log has got.
             text.rsplit(|byte| *byte == b'\n').take(50).find_map(|line| self.clock.read(line));
         }
@@ -172,8 +186,16 @@ impl Line<'_> {
     pub fn time(&mut self) -> Option<Timestamp> {
         match self.log.era {
             Era::Live(now) => Some(now),
-            Era::Backlog | Era::Past => self.log.clock.read(self.whole),
+            Era::Backlog | Era::Past => {
+                let stamp = self.log.clock.read(self.whole);
+                self.unless_future(stamp)
+            }
         }
+    }
+
+    /// A stamp from the future says nothing of when the line was written.
+    pub fn unless_future(&self, stamp: Option<Timestamp>) -> Option<Timestamp> {
+        stamp.filter(|stamp| self.log.read_at.is_none_or(|now| !is_future(*stamp, now)))
     }
 
     pub fn whole(&self) -> &[u8] {

@@ -9,14 +9,23 @@ use serde::{Deserialize, Deserializer};
 
 use super::framework::{Count, Counts};
 use super::resources::{Bundle, Item, Limits};
-use crate::model::{Name, bounded};
+use crate::model::{Input, Name, bounded};
 
 /// What one poll, or a set of saved files, gave.
 #[derive(Default)]
 pub struct Answers {
     pub metrics: Option<Metrics>,
     pub state: State,
+    /// Endpoints that failed. `state` has what they said last.
+    pub unreadable: Vec<Input>,
+    /// Set for a live poll: how far the master's clock is ahead, if its reply was dated.
+    pub live_skew: Option<Option<jiff::SignedDuration>>,
 }
+
+/// Quotas, and which framework is in which role.
+pub const ROLES: Input = Input::api("/master/roles");
+/// Whose reservation the resources in use belong to.
+pub const SLAVES: Input = Input::api("/master/slaves");
 
 /// `/state-summary`, `/state`, `/slaves`, `/frameworks` or `/roles`: each has some of these.
 #[derive(Default, Deserialize)]
@@ -114,7 +123,7 @@ pub struct Tasks {
     pub other: u32,
 }
 
-#[derive(Deserialize)]
+#[derive(Clone, Deserialize)]
 pub struct Role {
     pub name: Name,
     #[serde(default)]
@@ -122,7 +131,7 @@ pub struct Role {
     pub quota: Option<Quota>,
 }
 
-#[derive(Default, Deserialize)]
+#[derive(Clone, Default, Deserialize)]
 #[serde(default)]
 pub struct Quota {
     pub guarantee: Bundle,
@@ -133,10 +142,13 @@ pub struct Quota {
 /// `/metrics/snapshot`.
 #[derive(Default)]
 pub struct Metrics {
+    /// A busy master leaves out the gauges that it cannot work out in time, these among them.
     pub elected: Option<bool>,
     pub uptime: Option<f64>,
     /// How many frameworks there are, whoever may view them.
-    pub registered: u32,
+    pub registered: Option<u32>,
+    /// Whether it has any of the keys that only a master has.
+    pub is_from_a_master: bool,
     /// By id. Empty before 1.7.
     pub frameworks: BTreeMap<Name, Measured>,
 }
@@ -240,11 +252,12 @@ impl State {
 
 impl Metrics {
     pub fn note(&mut self, key: &str, value: f64) {
+        self.is_from_a_master |= key.starts_with("master/");
         match key {
             "master/elected" => self.elected = Some(value == 1.0),
             "master/uptime_secs" => self.uptime = Some(value),
             "master/frameworks_active" | "master/frameworks_inactive" => {
-                self.registered = self.registered.saturating_add(value as u32);
+                self.registered = Some(self.registered.unwrap_or(0).saturating_add(value as u32));
             }
             _ => drop(self.note_framework(key, value as u64)),
         }
@@ -297,7 +310,7 @@ impl<'de> Deserialize<'de> for Metrics {
             fn visit_map<A: MapAccess<'de>>(self, mut map: A) -> Result<Metrics, A::Error> {
                 let mut metrics = Metrics::default();
                 while let Some((key, value)) = map.next_entry::<String, Option<f64>>()? {
-                    metrics.note(&key, value.unwrap_or_default());
+                    value.into_iter().for_each(|value| metrics.note(&key, value));
                 }
                 Ok(metrics)
             }

@@ -4,7 +4,9 @@ use super::answers::State;
 use super::member::{Member, members};
 use super::{Mesos, Settings, agents, demand, room};
 use crate::cluster::{Cluster, View};
-use crate::model::{Blocker, Cause, Holding, Job, Name, Resources, Role, Sight, Snapshot, System, words};
+use crate::model::{
+    Blocker, Cause, Holding, Job, JobList, Name, Place, Resources, Role, Sight, Snapshot, System, words,
+};
 
 pub fn snapshot(mesos: &Mesos, settings: &Settings, view: &View) -> Snapshot {
     let nothing = State::default();
@@ -18,6 +20,13 @@ pub fn snapshot(mesos: &Mesos, settings: &Settings, view: &View) -> Snapshot {
     let members = members(mesos, state, settings, view);
     let mut snapshot = Snapshot { failed_over: mesos.failed_over, ..Snapshot::new(System::Mesos, sight) };
     snapshot.nodes = state.slaves.iter().flatten().map(agents::node).collect();
+    snapshot.job_list = match state.frameworks {
+        None => JobList::Absent,
+        Some(_) if mesos.hiding > 0 => JobList::Partial,
+        Some(_) => JobList::Whole,
+    };
+    snapshot.unreadable = answers.map(|answers| answers.unreadable.clone()).unwrap_or_default();
+    snapshot.notes = mesos.clock.notes("the Mesos master", view.now);
     let (capped_roles, caps): (Vec<_>, Vec<_>) = room::caps(state).into_iter().unzip();
     snapshot.caps = caps;
     snapshot.jobs = members.iter().map(|member| job(member, &capped_roles)).collect();
@@ -39,7 +48,7 @@ pub fn snapshot(mesos: &Mesos, settings: &Settings, view: &View) -> Snapshot {
 fn job(member: &Member, capped_roles: &[Name]) -> Job {
     let held = member.listed.map(|listed| &listed.used_resources.0).filter(|held| !held.is_empty());
     let holding = |held: &Resources| Holding {
-        node: None,
+        place: Place::Unknown,
         resources: held.clone(),
         role: Role::Worker,
         asked: member.known.registered.or(member.known.first_listed),
@@ -51,6 +60,8 @@ fn job(member: &Member, capped_roles: &[Name]) -> Job {
     };
     Job {
         id: member.id.clone(),
+        qualified_id: None,
+        kind: "Framework".into(),
         name: member.name.clone(),
         group: member.roles.iter().min().cloned().unwrap_or_else(|| "*".into()),
         holdings: held.map(holding).into_iter().collect(),
@@ -81,7 +92,7 @@ fn note_gaps(snapshot: &mut Snapshot, mesos: &Mesos, state: &State, members: &[M
     }
     // One poll's surplus may be a framework that left between two requests.
     if let Some(metrics) = metrics.filter(|_| mesos.hiding > u32::from(!view.once && !members.is_empty())) {
-        let hidden = (metrics.registered as usize).saturating_sub(members.len());
+        let hidden = (metrics.registered.unwrap_or(0) as usize).saturating_sub(members.len());
         blind(&format!(
             "{} that the master's ACLs hide: grant view_frameworks and view_roles",
             words::count(hidden, "Mesos framework")

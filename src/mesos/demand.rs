@@ -175,6 +175,7 @@ impl Judge<'_> {
             demand.last_grant = self.members.iter().filter_map(|other| other.known.last_launch).max();
         }
         demand.doubt = (!declared && first != Some(Cause::StrandedResources)).then(|| INFERRED.into());
+        demand.rests_on.extend((declared && !self.reserving.is_empty()).then_some(super::answers::SLAVES));
         demand.wanted = member.owed().unwrap_or(0);
         demand.since = wanting.and_then(|wanting| {
             if wanting.revived { wanting.since } else { member.known.registered.or(wanting.since) }

@@ -9,6 +9,7 @@ use super::log::Action;
 use super::resources;
 use crate::logline::Line;
 use crate::model::bounded::Tracked;
+use crate::model::clock::SourceClock;
 use crate::model::{Evidence, Meter, Name, Resource, Resources};
 
 #[derive(Clone, Copy, Debug)]
@@ -218,12 +219,13 @@ impl Framework {
     }
 
     /// Takes in its entry in the master's list, which is all that the API offers before 1.7.
-    pub fn list(&mut self, listed: &Listed, now: Timestamp) {
+    pub fn list(&mut self, listed: &Listed, clock: &mut SourceClock, now: Timestamp) {
         let tasks = listed.task_counts();
         let before = self.tasks.replace(tasks);
         self.name = Some(crate::model::bounded::name(listed.name.as_bytes()));
         self.user = listed.user.clone().or(self.user.take());
-        self.registered = listed.registered_time.and_then(super::time).or(self.registered);
+        self.registered =
+            clock.past(listed.registered_time.and_then(super::time), &listed.name, now).or(self.registered);
         self.disconnected = !listed.is_connected();
         self.first_listed.get_or_insert(now);
         if tasks.failed > before.map_or(0, |before| before.failed) {

@@ -8,7 +8,7 @@ use super::member::Member;
 use super::room::{Verdict, say_size};
 use crate::cluster::View;
 use crate::model::Confidence::{Likely, Proven};
-use crate::model::{Blocker, Cause, SourceKind, System, words};
+use crate::model::{Blocker, Cause, Input, System, words};
 
 /// A few allocation cycles. Anything shorter is an offer on its way, or an answer on its way back.
 const PATIENCE: SignedDuration = SignedDuration::from_secs(3);
@@ -17,6 +17,11 @@ const RECENT: SignedDuration = SignedDuration::from_mins(10);
 
 fn lasted(since: Option<Timestamp>, view: &View) -> bool {
     since.is_some_and(|since| view.now.duration_since(since) >= PATIENCE)
+}
+
+/// Before 1.7 only the log shows what becomes of offers.
+fn offers_seen_by(wanting: Option<&Wanting>) -> Input {
+    if wanting.is_some_and(|wanting| wanting.by_api.is_none()) { Input::LOG } else { Input::API }
 }
 
 fn names(members: &[Member], chosen: &[usize]) -> String {
@@ -89,7 +94,12 @@ pub fn starved(members: &[Member], victim: usize, room: &Verdict, view: &View) -
         return None;
     };
     let holders = decliners.into_iter().take(200).map(|at| (at, Default::default())).collect();
-    Some(Blocker { holders, nodes: room.fitting.iter().copied().take(5).collect(), ..blocker })
+    Some(Blocker {
+        holders,
+        rests_on: vec![offers_seen_by(known.wanting.as_ref())],
+        nodes: room.fitting.iter().copied().take(5).collect(),
+        ..blocker
+    })
 }
 
 pub fn declined(
@@ -120,7 +130,7 @@ pub fn declined(
         "Compare what one of its tasks needs, executor and overhead included, with what one agent has free. Declare that under `mesos.needs` to get the arithmetic."
     });
     Some(Blocker {
-        origin: if wanting.by_api.is_some() { SourceKind::Api } else { SourceKind::Log },
+        rests_on: vec![offers_seen_by(Some(wanting))],
         nodes: room.map(|(room, _)| room.fitting.iter().copied().take(5).collect()).unwrap_or_default(),
         ..blocker
     })

@@ -3,7 +3,7 @@
 use std::cmp::Reverse;
 
 use super::agents::{self, is_within, reservations};
-use super::answers::State;
+use super::answers::{ROLES, SLAVES, State};
 use crate::model::Confidence::Proven;
 use crate::model::{
     Admission, Blocker, Cap, Cause, Eligibility, Evidence, Fix, Job, Name, Node, Resource, Resources, System,
@@ -52,6 +52,7 @@ pub fn caps(state: &State) -> Vec<(Name, Cap)> {
         limit,
         used,
         admission: Admission::Within,
+        input: ROLES,
         raise: Box::new(move |resource, amount| {
             let text = format!(
                 "Raise the quota limit of role {role} to {}, with UPDATE_QUOTA.",
@@ -75,7 +76,7 @@ pub fn at_limit(cap: &Cap) -> Option<Blocker> {
     let (limit, used) = (say(&resource, cap.limit.get(&resource)?), say(&resource, cap.used.get(&resource)));
     let summary = format!("It can start no more tasks: {} is {limit}, with {used} in use.", cap.name);
     let advice = format!("Raise {} by what its tasks need, or end other work in that role.", cap.name);
-    Some(Blocker::new(Cause::Quota, Proven, summary).about(resource).advise(advice))
+    Some(Blocker::new(Cause::Quota, Proven, summary).resting_on([ROLES]).about(resource).advise(advice))
 }
 
 impl Room<'_> {
@@ -125,7 +126,7 @@ impl Room<'_> {
             say_size(&self.free(first)),
             words::list(self.roles, 3)
         );
-        let blocker = Blocker::new(Cause::Quota, Proven, summary).advise(format!(
+        let blocker = Blocker::new(Cause::Quota, Proven, summary).resting_on([SLAVES]).advise(format!(
             "Run the framework in role {others}, or unreserve what that role does not need."
         ));
         let nodes = open.into_iter().take(MOST_SHOWN).collect();
@@ -159,7 +160,7 @@ impl Room<'_> {
         let advice = format!(
             "Lower the quota guarantee of {kept_for} by what this framework's tasks need, or add agents."
         );
-        Some(Blocker::new(Cause::Quota, Proven, summary).about(resource).advise(advice))
+        Some(Blocker::new(Cause::Quota, Proven, summary).resting_on([ROLES]).about(resource).advise(advice))
     }
 
     /// No task runs on any agent that could serve it, and yet none has room.

@@ -9,6 +9,7 @@ use super::{Settings, causes, metrics};
 use crate::cluster::{Cluster, View};
 use crate::logline::{Line, Log, Read};
 use crate::model::bounded::{self, Table, Tally, UNKNOWN};
+use crate::model::clock::SourceClock;
 use crate::model::{Sample, Snapshot, System};
 
 /// Longer than the refusals that frameworks commonly set.
@@ -24,6 +25,7 @@ pub struct Mesos {
     /// For how many polls in a row the master has had more frameworks than it lists.
     pub(super) hiding: u32,
     pub(super) failed_over: Option<Timestamp>,
+    pub(super) clock: SourceClock,
     standby: bool,
     api_up: bool,
     /// The API failed before it had ever answered, so the log may have been counting alone.
@@ -45,15 +47,18 @@ impl Mesos {
             self.api_counts = true;
         }
         if let Some(listed) = &answers.state.frameworks {
-            let missing =
-                answers.metrics.as_ref().is_some_and(|metrics| metrics.registered as usize > listed.len());
-            self.hiding = if missing { self.hiding + 1 } else { 0 };
+            match answers.metrics.as_ref().and_then(|metrics| metrics.registered) {
+                Some(registered) if registered as usize > listed.len() => self.hiding += 1,
+                Some(_) => self.hiding = 0,
+                None => {}
+            }
+            answers.live_skew.into_iter().for_each(|skew| self.clock.observe(skew));
             self.frameworks
                 .values_mut()
                 .for_each(|framework| framework.removed |= framework.first_listed.is_some());
             for listed in listed {
                 let framework = self.frameworks.mention(listed.id.as_bytes());
-                framework.list(listed, now);
+                framework.list(listed, &mut self.clock, now);
                 framework.removed = false;
             }
         }

@@ -3,19 +3,25 @@
 use jiff::Timestamp;
 use serde::Serialize;
 
-use super::{Amounts, Cause, Confidence, Name, NodeReport, Resource, Severity, State, System};
+use super::{AlertKey, Amounts, Cause, Confidence, Name, NodeReport, Resource, Severity, State, System};
 
 #[derive(Clone, Debug, Serialize)]
 pub struct Finding {
     /// Stable while the job waits, equal on every agent, and safe in a URL.
     pub id: String,
+    /// Other ids by which links may know it.
+    #[serde(skip)]
+    pub former_ids: Vec<String>,
     pub system: System,
     pub cause: Cause,
     pub state: State,
     pub confidence: Confidence,
     /// Set exactly while the finding should alert.
     pub severity: Option<Severity>,
-    /// Its source cannot be read; this is the last that was seen.
+    /// The alert that it had before its labels changed. Both fire for a while, so that there is no gap.
+    #[serde(skip)]
+    pub former_alert: Option<Box<AlertKey>>,
+    /// An input that it rests on cannot be read; this is the last that was seen.
     pub stale: bool,
     /// The reason given by the ignore rule or annotation that keeps it from alerting.
     pub ignored: Option<String>,
@@ -42,6 +48,19 @@ pub struct Finding {
 }
 
 impl Finding {
+    /// The labels of its alert, while it should alert.
+    pub fn alert(&self) -> Option<AlertKey> {
+        Some(AlertKey {
+            severity: self.severity?,
+            system: self.system,
+            pool: self.pool.to_string(),
+            group: self.group().to_owned(),
+            team: self.team.as_deref().unwrap_or_default().to_owned(),
+            workload: self.workload.clone(),
+            cause: self.cause,
+        })
+    }
+
     pub fn group(&self) -> &str {
         self.job.as_ref().map_or("", |job| &job.group)
     }
@@ -52,6 +71,7 @@ pub struct JobRef {
     pub id: Name,
     pub name: Name,
     pub group: Name,
+    pub kind: Option<Name>,
 }
 
 /// The two numbers in an alert's text.

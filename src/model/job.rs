@@ -2,14 +2,18 @@
 
 use std::sync::Arc;
 
-use jiff::Timestamp;
+use jiff::{SignedDuration, Timestamp};
 
-use super::{Cause, Confidence, Evidence, Fix, Name, Resource, Resources, Shortfall, SourceKind};
+use super::{Cause, Confidence, Evidence, Fix, Input, Name, Resource, Resources, Shortfall};
 
 #[derive(Default)]
 pub struct Job {
     /// Empty when the input names no job.
     pub id: Name,
+    /// Set where jobs of two kinds can have the same id: `etl/nightly/StatefulSet`.
+    pub qualified_id: Option<Name>,
+    /// `Deployment`, `SPARK`, `Framework` and so on. Empty if unknown.
+    pub kind: Name,
     pub name: Name,
     pub group: Name,
     pub holdings: Vec<Holding>,
@@ -21,15 +25,40 @@ pub struct Job {
     pub demand: Option<Box<Demand>>,
 }
 
+impl Job {
+    /// What tells it from every other job of its system.
+    pub fn key(&self) -> &Name {
+        self.qualified_id.as_ref().unwrap_or(&self.id)
+    }
+}
+
 #[derive(Clone, Debug)]
 pub struct Holding {
-    /// An index into the snapshot's nodes, where the system says which.
-    pub node: Option<usize>,
+    pub place: Place,
     pub resources: Resources,
     pub role: Role,
     /// When it joined the queue: what was asked for earlier is ahead.
     pub asked: Option<Timestamp>,
     pub granted: Option<Timestamp>,
+}
+
+/// Where a holding is, as exactly as its system says.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub enum Place {
+    /// An index into the snapshot's nodes.
+    Node(usize),
+    /// Somewhere in a pool, as the workers of a YARN application are in a partition.
+    Pool(Name),
+    Unknown,
+}
+
+impl Place {
+    pub fn node(&self) -> Option<usize> {
+        match self {
+            Self::Node(node) => Some(*node),
+            _ => None,
+        }
+    }
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
@@ -68,6 +97,15 @@ pub struct Demand {
     pub doubt: Option<String>,
     /// Something unseen may end the wait, so it is never `impossible`.
     pub may_clear: bool,
+    /// Inputs that every verdict on it needs, beside those of each blocker.
+    pub rests_on: Vec<Input>,
+    /// It was judged without an input that is failing, so it must not weaken an earlier verdict.
+    pub lacks_input: bool,
+    /// The API's list of jobs may not show it while it waits, as with a controller that has no pod.
+    pub may_be_unlisted: bool,
+    /// Set if it can vanish and come back under the same id, as when a pod is replaced. Its alert
+    /// outlasts a gap of this length, or of the policy's hold if that is longer.
+    pub returns_within: Option<SignedDuration>,
     pub evidence: Vec<Evidence>,
     /// Where it would run, for a job whose asks do not show that.
     pub pool: Option<Name>,
@@ -132,8 +170,8 @@ pub struct Blocker {
     pub cause: Cause,
     pub confidence: Confidence,
     pub outlook: Outlook,
-    /// The source without which it cannot be seen.
-    pub origin: SourceKind,
+    /// The inputs without which it cannot be seen.
+    pub rests_on: Vec<Input>,
     pub resource: Option<Resource>,
     pub shortfall: Option<Shortfall>,
     pub summary: String,
@@ -151,7 +189,7 @@ impl Blocker {
             cause,
             confidence,
             outlook: Outlook::MayClear,
-            origin: SourceKind::Api,
+            rests_on: vec![Input::API],
             resource: None,
             shortfall: None,
             summary: summary.into(),
@@ -164,6 +202,10 @@ impl Blocker {
 
     pub fn impossible(self) -> Self {
         Self { outlook: Outlook::Never, ..self }
+    }
+
+    pub fn resting_on(self, inputs: impl IntoIterator<Item = Input>) -> Self {
+        Self { rests_on: inputs.into_iter().collect(), ..self }
     }
 
     pub fn about(self, resource: Resource) -> Self {

@@ -4,7 +4,9 @@
 
 pub mod bounded;
 mod cause;
+pub mod clock;
 mod finding;
+mod input;
 mod job;
 mod meter;
 pub mod quantity;
@@ -18,7 +20,8 @@ pub mod words;
 
 pub use cause::{Cause, Confidence, Severity, State};
 pub use finding::{Evidence, Finding, Fix, Holder, JobRef, Shortfall};
-pub use job::{Ask, Blocker, Demand, Eligibility, Holding, Job, Outlook, Role, Terms};
+pub use input::{Input, JobList};
+pub use job::{Ask, Blocker, Demand, Eligibility, Holding, Job, Outlook, Place, Role, Terms};
 pub use meter::Meter;
 pub use report::{
     AlertKey, FreeRoom, Headroom, NodeReport, PoolReport, Report, ShareReport, SourceKind, SourceReport,

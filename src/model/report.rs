@@ -37,19 +37,11 @@ impl Report {
     pub fn alerts(&self) -> BTreeMap<AlertKey, &Finding> {
         let mut alerts: BTreeMap<AlertKey, &Finding> = BTreeMap::new();
         for finding in &self.findings {
-            let Some(severity) = finding.severity else { continue };
-            let key = AlertKey {
-                system: finding.system,
-                pool: finding.pool.to_string(),
-                group: finding.group().to_owned(),
-                team: finding.team.as_deref().unwrap_or_default().to_owned(),
-                workload: finding.workload.clone(),
-                cause: finding.cause,
-                severity,
-            };
-            let speaker = alerts.entry(key).or_insert(finding);
-            if (finding.since, &finding.id) < (speaker.since, &speaker.id) {
-                *speaker = finding;
+            for key in finding.alert().into_iter().chain(finding.former_alert.as_deref().cloned()) {
+                let speaker = alerts.entry(key).or_insert(finding);
+                if (finding.since, &finding.id) < (speaker.since, &speaker.id) {
+                    *speaker = finding;
+                }
             }
         }
         alerts

@@ -4,7 +4,7 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use strum::{Display, EnumIter, IntoStaticStr};
 
-use super::{Amounts, Cause, Fix, Job, Name, Resource, Resources, Sample};
+use super::{Amounts, Cause, Fix, Input, Job, JobList, Name, Resource, Resources, Sample};
 
 #[derive(
     Clone,
@@ -36,7 +36,10 @@ pub struct Snapshot {
     pub knows_residents: bool,
     pub nodes: Vec<Node>,
     pub jobs: Vec<Job>,
+    pub job_list: JobList,
     pub caps: Vec<Cap>,
+    /// Parts of the API that are failing while the rest answers. They rule out the verdict `clear`.
+    pub unreadable: Vec<Input>,
     /// Ids of jobs that are known to exist but may not be viewed.
     pub hidden: Vec<Name>,
     /// How many there are, counting those whose ids are hidden too.
@@ -45,6 +48,8 @@ pub struct Snapshot {
     pub blind_spots: Vec<String>,
     /// Gaps that only make the diagnosis less sharp.
     pub caveats: Vec<String>,
+    /// Remarks on the input, such as clock skew.
+    pub notes: Vec<String>,
     /// When another master was seen to take over. Its picture is incomplete at first.
     pub failed_over: Option<Timestamp>,
     /// Gauges that only this system has.
@@ -59,7 +64,10 @@ impl Snapshot {
             knows_residents: true,
             nodes: Vec::new(),
             jobs: Vec::new(),
+            job_list: JobList::Absent,
             caps: Vec::new(),
+            unreadable: Vec::new(),
+            notes: Vec::new(),
             hidden: Vec::new(),
             hidden_count: 0,
             blind_spots: Vec::new(),
@@ -112,6 +120,8 @@ pub struct Cap {
     pub limit: Amounts,
     pub used: Resources,
     pub admission: Admission,
+    /// Where its figures come from.
+    pub input: Input,
     /// How to raise the limit on one resource to a given amount.
     pub raise: Raise,
 }

@@ -26,6 +26,8 @@ pub fn node(name: &str) -> NodeReport {
 pub fn finding(name: &str) -> Finding {
     Finding {
         id: format!("kubernetes-{name}"),
+        former_ids: Vec::new(),
+        former_alert: None,
         system: System::Kubernetes,
         cause: Cause::RequestTooLarge,
         state: State::Impossible,
@@ -35,7 +37,12 @@ pub fn finding(name: &str) -> Finding {
         ignored: None,
         pool: "default".into(),
         team: None,
-        job: Some(JobRef { id: format!("etl/{name}").into(), name: name.into(), group: "etl".into() }),
+        job: Some(JobRef {
+            id: format!("etl/{name}").into(),
+            name: name.into(),
+            group: "etl".into(),
+            kind: None,
+        }),
         workload: name.into(),
         waiting: vec![name.into()],
         since: "2026-01-01T10:00:00Z".parse().ok(),

@@ -1,6 +1,6 @@
 //! The ResourceManager's REST and JMX answers, from 2.4 to 3.5, narrowed to what is used.
 
-use jiff::Timestamp;
+use jiff::{SignedDuration, Timestamp};
 use serde::{Deserialize, Deserializer};
 
 use super::scheduler::{Queue, Scheduler};
@@ -35,6 +35,8 @@ pub struct Answers {
     pub scheduler: Option<Queue>,
     pub beans: Option<Vec<Bean>>,
     pub conf: Conf,
+    /// Set for a live poll: how far the ResourceManager's clock is ahead, if its reply was dated.
+    pub live_skew: Option<Option<SignedDuration>>,
 }
 
 /// The settings that are used. The rest of a configuration dump is dropped, as it may hold secrets.
@@ -93,6 +95,7 @@ pub struct App {
     pub elapsed_time: Number,
     pub am_host_http_address: Text,
     pub master_node_id: Text,
+    pub am_node_label_expression: Text,
     #[serde(rename = "allocatedMB")]
     pub allocated_mb: Number,
     pub allocated_v_cores: Number,
@@ -275,16 +278,32 @@ impl App {
         self.started_time.whole() == Some(0)
     }
 
-    /// Containers that are still owed, the application master's included.
-    pub fn owed(&self) -> u32 {
-        self.resource_requests
-            .iter()
-            .map(|request| request.num_containers.count())
-            .fold(0, u32::saturating_add)
+    /// Whether a figure that the verdict rests on is missing or garbled, so that it cannot be judged.
+    pub fn is_unreadable(&self) -> bool {
+        let is_sized = |request: &Request| request.capability.0.get(&Resource::Memory) > 0;
+        let holds_unknown = &*self.state == "RUNNING"
+            && (self.running_containers.count().is_none() || self.allocated_mb.count().is_none());
+        holds_unknown || self.owed().is_none() || !self.resource_requests.iter().all(is_sized)
     }
 
-    pub fn workers(&self) -> u32 {
-        self.running_containers.count().saturating_sub(u32::from(&*self.unmanaged_application != "true"))
+    /// Containers that are still owed, the application master's included.
+    pub fn owed(&self) -> Option<u32> {
+        self.resource_requests
+            .iter()
+            .try_fold(0u32, |sum, request| Some(sum.saturating_add(request.num_containers.count()?)))
+    }
+
+    /// An application that has no attempt yet shows -1 containers, and has none.
+    pub fn running(&self) -> Option<u32> {
+        self.running_containers.count().or((&*self.state == "ACCEPTED").then_some(0))
+    }
+
+    pub fn workers(&self) -> Option<u32> {
+        Some(self.running()?.saturating_sub(u32::from(&*self.unmanaged_application != "true")))
+    }
+
+    pub fn usages(&self) -> impl Iterator<Item = &Usage> {
+        self.resource_info.iter().flat_map(|info| &*info.resource_usages_by_partition)
     }
 
     pub fn allocated(&self) -> Resources {
@@ -306,6 +325,19 @@ impl Default for Priority {
 }
 
 impl Node {
+    /// Whether its memory, used or available, is missing or garbled.
+    pub fn is_unreadable(&self) -> bool {
+        let is_known = |whole: &Option<Size>, plain: Number| whole.is_some() || plain.0.is_some();
+        &*self.state == "RUNNING"
+            && !(is_known(&self.used_resource, self.used_memory)
+                && is_known(&self.available_resource, self.available_memory))
+    }
+
+    /// Knox blanks a node's addresses, and encrypts its `host:port` id anew for each answer.
+    pub fn is_anonymous(&self) -> bool {
+        self.http_address.is_empty() && !self.id.contains(':')
+    }
+
     pub fn used(&self) -> Resources {
         self.used_resource
             .clone()
@@ -343,7 +375,7 @@ pub fn time(milliseconds: Number) -> Option<Timestamp> {
 
 fn anywhere_rows<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Vec<Request>, D::Error> {
     let Many(mut rows) = Many::<Request>::deserialize(deserializer)?;
-    rows.retain(|row| &*row.resource_name == "*" && row.num_containers.count() > 0);
+    rows.retain(|row| &*row.resource_name == "*" && row.num_containers.count() != Some(0));
     rows.shrink_to_fit();
     Ok(rows)
 }

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use foldhash::HashMap;
 
-use super::answers::{self, Answers, App};
+use super::answers::{Answers, App, Usage};
 use super::diagnostics::{Diagnostics, Reason};
 use super::logged::{add_logged_blockers, logged_job};
 use super::nodes::{self, Rules};
@@ -16,9 +16,13 @@ use crate::cluster::{Cluster, View};
 use crate::model::Confidence::Proven;
 use crate::model::quantity::MIB;
 use crate::model::{
-    Ask, Blocker, Cause, Demand, Eligibility, Evidence, Holding, Job, Name, Node, OPT_OUT, Resource,
-    Resources, Role, Sight, Snapshot, System, words,
+    Ask, Blocker, Cause, Demand, Eligibility, Evidence, Holding, Input, Job, JobList, Name, Node, OPT_OUT,
+    Place, Resource, Resources, Role, Sight, Snapshot, System, words,
 };
+use jiff::Timestamp;
+
+/// Before Hadoop 2.7, the only sign of what applications ask for.
+const JMX: Input = Input::api("/jmx");
 
 pub fn snapshot(yarn: &Yarn, view: &View) -> Snapshot {
     let nothing = Answers::default();
@@ -26,7 +30,7 @@ pub fn snapshot(yarn: &Yarn, view: &View) -> Snapshot {
     let listed = answers.nodes.as_deref().unwrap_or_default();
     let sight = if answers.nodes.is_some() { Sight::Full } else { Sight::NoNodes };
     let mut snapshot = Snapshot { failed_over: yarn.failed_over, ..Snapshot::new(System::Yarn, sight) };
-    snapshot.nodes = listed.iter().map(nodes::node).collect();
+    snapshot.nodes = listed.iter().enumerate().map(|(at, node)| nodes::node(at, node)).collect();
 
     let rules = Rules::of(answers);
     let addresses =
@@ -43,10 +47,13 @@ pub fn snapshot(yarn: &Yarn, view: &View) -> Snapshot {
     };
     let (hidden, visible): (Vec<_>, Vec<_>) =
         answers.apps.iter().filter(|app| app.is_live()).partition(|app| app.is_hidden());
+    // A client's report has no figures at all, and is judged by its words.
+    let (unreadable, visible): (Vec<_>, Vec<_>) =
+        visible.into_iter().partition(|app| answers.all_apps && app.is_unreadable());
     let mut jobs: Vec<_> = visible.iter().map(|app| builder.job(app)).collect();
     snapshot.caps = builder.caps.made;
 
-    let unlisted = |id: &Name| !visible.iter().any(|app| app.id.0 == *id);
+    let listed_ids: foldhash::HashSet<_> = visible.iter().map(|app| &app.id.0).collect();
     let logged = yarn
         .apps
         .sorted()
@@ -55,9 +62,16 @@ pub fn snapshot(yarn: &Yarn, view: &View) -> Snapshot {
     let logged = logged
         .filter(|_| !answers.all_apps || !hidden.is_empty())
         .filter_map(|(key, history)| logged_job(yarn, &key, history));
-    jobs.extend(logged.filter(|job| unlisted(&job.id)));
+    jobs.extend(logged.filter(|job| !listed_ids.contains(&job.id)));
     snapshot.jobs = jobs;
-    snapshot.hidden = hidden.iter().map(|app| app.id.0.clone()).collect();
+    snapshot.hidden = hidden.iter().chain(&unreadable).map(|app| app.id.0.clone()).collect();
+    snapshot.job_list = match answers.all_apps {
+        false => JobList::Absent,
+        true if yarn.hiding > 0 => JobList::Partial,
+        true => JobList::Whole,
+    };
+    snapshot.notes = yarn.clock.notes("the ResourceManager", view.now);
+    note_unreadable_figures(&mut snapshot, answers, &unreadable);
     snapshot.hidden_count = hidden.len();
     if answers.all_apps {
         snapshot.gauges = metrics::gauges(yarn, answers);
@@ -81,8 +95,8 @@ impl Builder<'_> {
     fn job(&mut self, app: &App) -> Job {
         let history = self.yarn.apps.get(key(&app.id));
         let path = self.yarn.path(&app.queue.0).unwrap_or_else(|| app.queue.0.clone());
-        let usages = || app.resource_info.iter().flat_map(|info| &*info.resource_usages_by_partition);
-        let mut partitions: Vec<_> = usages()
+        let mut partitions: Vec<_> = app
+            .usages()
             .filter(|usage| !usage.used.0.is_empty())
             .map(|usage| usage.partition_name.0.clone())
             .collect();
@@ -92,55 +106,81 @@ impl Builder<'_> {
         let mut caps: Vec<_> =
             partitions.iter().flat_map(|partition| self.caps.on_containers(app, &path, partition)).collect();
         caps.extend(self.caps.on_master(app, &path, &partitions[0]));
-        let master = match app.running_containers.count() {
+        let master = match app.running().unwrap_or(0) {
             0 => Resources::default(),
             _ if &*app.unmanaged_application == "true" => Resources::default(),
             1 => app.allocated(),
-            _ if usages().next().is_some() => usages().map(|usage| &usage.am_used.0).sum(),
+            _ if app.usages().next().is_some() => app.usages().map(|usage| &usage.am_used.0).sum(),
             // Only Capacity gives a master's size once there are workers.
             _ => history
                 .and_then(|history| history.master.as_deref().cloned())
                 .or_else(|| self.caps.only_master(&path))
                 .unwrap_or_default(),
         };
-        let (asked, launched) = (answers::time(app.started_time), answers::time(app.launch_time));
+        let (asked, launched) = self.times(app);
         let last_grant = history.and_then(|history| history.last_grant);
         let node = [&app.master_node_id, &app.am_host_http_address]
             .iter()
             .find_map(|address| self.addresses.get(&***address));
         let role = if app.name.starts_with("oozie:launcher") { Role::Launcher } else { Role::Coordinator };
-        let holdings = [
-            Holding {
-                node: None,
-                resources: app.allocated().less(&master),
-                role: Role::Worker,
-                asked,
-                granted: last_grant,
-            },
-            Holding { node: node.copied(), resources: master, role, asked, granted: launched.or(last_grant) },
-        ];
+        let of_master =
+            app.usages().find(|usage| !usage.am_used.0.is_empty()).map(|usage| &usage.partition_name.0);
+        let in_partition = |partition: &Name| Place::Pool(nodes::pool(partition));
+        let workers =
+            |place, resources, granted| Holding { place, resources, role: Role::Worker, asked, granted };
+        let mut holdings: Vec<_> = if app.usages().any(|usage| !usage.partition_name.is_empty()) {
+            let in_use = |usage: &Usage| {
+                let partition = &usage.partition_name.0;
+                workers(
+                    in_partition(partition),
+                    usage.used.0.less(&usage.am_used.0),
+                    last_grant_in(history, partition),
+                )
+            };
+            app.usages().map(in_use).collect()
+        } else {
+            let place =
+                app.usages().next().map_or(Place::Unknown, |usage| in_partition(&usage.partition_name.0));
+            vec![workers(place, app.allocated().less(&master), last_grant)]
+        };
+        let place =
+            node.map(|node| Place::Node(*node)).or(of_master.map(in_partition)).unwrap_or(Place::Unknown);
+        holdings.push(Holding { place, resources: master, role, asked, granted: launched.or(last_grant) });
         Job {
             id: app.id.0.clone(),
+            qualified_id: None,
+            kind: app.application_type.0.clone(),
             name: if app.name.is_empty() { app.id.0.clone() } else { app.name.0.clone() },
             holdings: holdings.into_iter().filter(|holding| !holding.resources.is_empty()).collect(),
             // A launcher of the old kind runs as one map task, which does no work of its own.
-            workers: if role == Role::Launcher { 0 } else { app.workers() },
+            workers: if role == Role::Launcher { 0 } else { app.workers().unwrap_or(0) },
             caps,
             demand: self.demand(app, &path, history).map(Box::new),
             group: path,
         }
     }
 
+    /// When it was submitted, and when its master was launched, by our clock.
+    fn times(&self, app: &App) -> (Option<Timestamp>, Option<Timestamp>) {
+        let progress = self.yarn.apps.get(key(&app.id)).and_then(|history| history.progress.as_ref());
+        progress.map_or((None, None), |progress| (progress.submitted.time, progress.launched.time))
+    }
+
     fn demand(&mut self, app: &App, path: &Name, history: Option<&History>) -> Option<Demand> {
         let (accepted, told) = (&*app.state == "ACCEPTED", Diagnostics(&app.diagnostics));
-        let (submitted, launched) = (answers::time(app.started_time), answers::time(app.launch_time));
+        let (submitted, launched) = self.times(app);
+        let asked_in = app.resource_requests.iter().map(|request| &request.node_label_expression.0);
         let mut demand = Demand {
-            wanted: app.owed(),
+            wanted: app.owed().unwrap_or(0),
             // The API does not date an ask, nor the second wait of an application whose master failed.
             since: submitted.filter(|_| accepted && launched.is_none()),
             started: launched.or(submitted),
             queued: submitted,
-            last_grant: history.and_then(|history| history.last_grant),
+            // Every partition that it waits on must be serving it.
+            last_grant: asked_in
+                .map(|partition| last_grant_in(history, partition))
+                .min()
+                .unwrap_or_else(|| history?.last_grant),
             ..Demand::default()
         };
         self.add_asks(app, path, &mut demand);
@@ -172,7 +212,7 @@ impl Builder<'_> {
 
     fn add_asks(&mut self, app: &App, path: &Name, demand: &mut Demand) {
         let is_master = &*app.state == "ACCEPTED";
-        if is_master && app.running_containers.count() > 0 {
+        if is_master && app.running() > Some(0) {
             return;
         }
         let mut requests: Vec<_> = app.resource_requests.iter().collect();
@@ -191,8 +231,10 @@ impl Builder<'_> {
                 caps.extend(self.caps.on_master(app, path, &partition));
             }
             let resources = self.rules.counted(&size);
-            let count =
-                request.map_or(String::new(), |request| format!("{} × ", request.num_containers.count()));
+            let count = request
+                .and_then(|request| request.num_containers.count())
+                .map(|count| format!("{count} × "))
+                .unwrap_or_default();
             demand.waiting.push(format!("{count}{}", words::amounts(System::Yarn, &resources)).into());
             demand.pool.get_or_insert_with(|| nodes::pool(&partition));
             let pinned = request.is_some_and(|request| &*request.relax_locality == "false");
@@ -242,12 +284,13 @@ impl Builder<'_> {
             .iter()
             .flatten()
             .find(|bean| bean.queue.0 == *path)
-            .filter(|_| self.answers.hides_asks() && app.workers() == 0)?;
+            .filter(|_| self.answers.hides_asks() && app.workers() == Some(0))?;
         let megabytes = bean
             .pending_mb
             .whole()?
             .checked_div(bean.pending_containers.whole()?)
             .filter(|size| *size > 0)?;
+        demand.rests_on.push(JMX);
         demand.doubt = Some("Before Hadoop 2.7 an application does not show its asks. This size is the average of what its queue has pending.".into());
         Some(Resources::default().with(&Resource::Memory, megabytes.saturating_mul(MIB)))
     }
@@ -265,7 +308,7 @@ impl Builder<'_> {
             demand.asks.iter().any(refuses)
         };
         let blocker = match told.reason() {
-            reason if reason == Some(Reason::MasterPlaced) || app.running_containers.count() > 0 => {
+            reason if reason == Some(Reason::MasterPlaced) || app.running() > Some(0) => {
                 let summary = "Its application master has a container, and has not registered.";
                 return Some(
                     Blocker::new(Cause::NotResources, Proven, summary)
@@ -298,14 +341,39 @@ impl Builder<'_> {
             _ => return None,
         };
         // With no cap to follow, the queue is draining if applications ahead of this one start.
-        let ahead = self
-            .answers
-            .apps
-            .iter()
-            .filter(|other| other.queue.0 == app.queue.0 && other.started_time.0 <= app.started_time.0);
-        demand.last_grant =
-            demand.last_grant.max(ahead.filter_map(|other| answers::time(other.launch_time)).max());
+        let ahead = self.answers.apps.iter().filter(|other| {
+            other.queue.0 == app.queue.0
+                && other.am_node_label_expression == app.am_node_label_expression
+                && other.started_time.0 <= app.started_time.0
+        });
+        demand.last_grant = demand.last_grant.max(ahead.filter_map(|other| self.times(other).1).max());
         Some(blocker)
+    }
+}
+
+fn last_grant_in(history: Option<&History>, partition: &str) -> Option<Timestamp> {
+    let history = history?;
+    history.progress.as_ref()?.last_grant_in(partition, history.last_grant)
+}
+
+/// A figure that is missing is not zero: a node without one may have any amount of room.
+fn note_unreadable_figures(snapshot: &mut Snapshot, answers: &Answers, apps: &[&App]) {
+    let nodes: Vec<_> =
+        answers.nodes.iter().flatten().filter(|node| node.is_unreadable()).map(|node| &*node.id).collect();
+    let names: Vec<_> = apps.iter().map(|app| &*app.id).chain(nodes.iter().copied()).collect();
+    if !names.is_empty() {
+        snapshot.blind_spots.push(format!(
+            "Readable figures for {}: the ResourceManager's answer lacks some",
+            words::list(&names, 3)
+        ));
+    }
+    for demand in snapshot.jobs.iter_mut().filter_map(|job| job.demand.as_mut()).filter(|_| !nodes.is_empty())
+    {
+        demand.doubt = Some(format!("The room on {} is unknown.", words::list(&nodes, 3)));
+        (demand.may_clear, demand.lacks_input) = (true, true);
+    }
+    if answers.hides_asks() && answers.beans.is_none() {
+        snapshot.unreadable.push(JMX);
     }
 }
 

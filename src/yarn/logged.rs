@@ -5,7 +5,7 @@ use jiff::{SignedDuration, Timestamp};
 use super::Yarn;
 use super::state::History;
 use crate::model::Confidence::Likely;
-use crate::model::{Blocker, Cause, Demand, Job, Name, SourceKind};
+use crate::model::{Blocker, Cause, Demand, Input, Job, Name};
 
 /// An application master is usually placed within seconds, and a log may end at any moment.
 const USUAL_START: SignedDuration = SignedDuration::from_mins(1);
@@ -19,7 +19,7 @@ pub fn add_logged_blockers(history: &History, demand: &mut Demand) {
         let summary = "The scheduler threw out its ask, as it does with one above the maximum allocation.";
         let blocker = Blocker::new(Cause::RequestTooLarge, Likely, summary)
             .advise("Read the exception that follows this line for the sizes. Ask for less, or raise yarn.scheduler.maximum-allocation-mb.");
-        demand.blockers.push(Blocker { origin: SourceKind::Log, evidence: vec![line.clone()], ..blocker });
+        demand.blockers.push(Blocker { rests_on: vec![Input::LOG], evidence: vec![line.clone()], ..blocker });
     }
 }
 
@@ -40,7 +40,7 @@ pub fn logged_job(yarn: &Yarn, key: &str, history: &History) -> Option<Job> {
         };
         let evidence = [Some(line), yarn.unhealthy_node.as_ref()].into_iter().flatten().cloned().collect();
         demand.blockers.push(Blocker {
-            origin: SourceKind::Log,
+            rests_on: vec![Input::LOG],
             evidence,
             ..Blocker::new(cause, Likely, summary)
         });

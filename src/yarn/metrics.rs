@@ -52,9 +52,9 @@ pub fn gauges(yarn: &Yarn, answers: &Answers) -> Vec<Sample> {
     for app in answers.apps.iter().filter(|app| app.is_live()) {
         let sum = sums.entry(yarn.path(&app.queue.0).unwrap_or_else(|| UNKNOWN.into())).or_insert(summable);
         let add = |[running, pending]: [f64; 2]| {
-            [running + f64::from(app.running_containers.count()), pending + f64::from(app.owed())]
+            Some([running + f64::from(app.running()?), pending + f64::from(app.owed()?)])
         };
-        *sum = sum.filter(|_| !app.is_hidden()).map(add);
+        *sum = sum.filter(|_| !app.is_hidden()).and_then(add);
     }
     let by_jmx = |queue: &str| {
         let bean = answers.beans.iter().flatten().find(|bean| *bean.queue == *queue)?;

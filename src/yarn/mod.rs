@@ -8,6 +8,7 @@ pub mod log;
 mod logged;
 pub mod metrics;
 mod nodes;
+mod progress;
 mod queues;
 mod scheduler;
 mod state;

@@ -34,7 +34,12 @@ impl Rules {
 
         // Capacity's default calculator rewrites every ask to one vcore, and lets vcores go negative.
         let several_vcores = asks().any(|ask| ask.get(&Resource::Cpu) > 1000)
-            || answers.apps.iter().any(|app| app.allocated_v_cores.count() > app.running_containers.count())
+            || answers.apps.iter().any(|app| {
+                app.allocated_v_cores
+                    .count()
+                    .zip(app.running())
+                    .is_some_and(|(vcores, containers)| vcores > containers)
+            })
             || queues::tree(answers)
                 .iter()
                 .filter_map(|branch| branch.queue.am_limit.as_ref())
@@ -65,7 +70,8 @@ pub fn partition(node: &answers::Node) -> Name {
     node.node_labels.first().map(|label| label.0.clone()).unwrap_or_default()
 }
 
-pub fn node(listed: &answers::Node) -> Node {
+/// `at` is its place in the answer, which names it where nothing else can.
+pub fn node(at: usize, listed: &answers::Node) -> Node {
     let (held, mut allocatable) = (listed.used(), listed.available());
     allocatable += &held;
     let allocatable = allocatable.iter().filter(|entry| entry.1 > 0).collect();
@@ -75,7 +81,7 @@ pub fn node(listed: &answers::Node) -> Node {
         (state, report) => Some(format!("{state}, {}", words::clipped(report, 300)).into()),
     };
     Node {
-        name: listed.id.0.clone(),
+        name: if listed.is_anonymous() { format!("unnamed-{}", at + 1).into() } else { listed.id.0.clone() },
         pool: pool(&partition(listed)),
         problem,
         allocatable,

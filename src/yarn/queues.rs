@@ -6,7 +6,7 @@ use super::answers::{Answers, App, Usage};
 use super::diagnostics::{Diagnostics, Reason};
 use super::scheduler::{Queue, User};
 use crate::model::quantity::MIB;
-use crate::model::{Admission, Amounts, Cap, Cause, Fix, Name, Resource, Resources, System, words};
+use crate::model::{Admission, Amounts, Cap, Cause, Fix, Input, Name, Resource, Resources, System, words};
 
 pub struct Branch<'a> {
     pub path: Name,
@@ -147,13 +147,13 @@ impl<'a> Caps<'a> {
     pub fn only_master(&self, path: &Name) -> Option<Resources> {
         self.queues
             .get(path)
-            .filter(|queue| queue.num_active_applications.count() == 1)
+            .filter(|queue| queue.num_active_applications.count() == Some(1))
             .map(|queue| queue.am_used.0.clone())
     }
 
     /// Whether the queue has applications that it has not activated.
     pub fn holds_back(&self, path: &Name) -> bool {
-        self.queues.get(path).is_some_and(|queue| queue.num_pending_applications.count() > 0)
+        self.queues.get(path).is_some_and(|queue| queue.num_pending_applications.count() > Some(0))
     }
 
     fn remember(
@@ -241,7 +241,15 @@ impl<'a> Caps<'a> {
             setting: setting(resource, amount),
             ..Fix::advice(format!("{text} at least {}, or use a larger queue.", say(resource, amount)))
         };
-        Cap { cause: Cause::Quota, name, limit, used, admission: Admission::Within, raise: Box::new(raise) }
+        Cap {
+            input: Input::API,
+            cause: Cause::Quota,
+            name,
+            limit,
+            used,
+            admission: Admission::Within,
+            raise: Box::new(raise),
+        }
     }
 
     /// A maximum that is the whole cluster says nothing that the nodes do not.
@@ -305,6 +313,7 @@ impl<'a> Caps<'a> {
         };
         let (limit, used) = (self.limits(limit, false), user.resources_used.0.clone());
         Some(Cap {
+            input: Input::API,
             cause: Cause::Quota,
             name,
             limit,
@@ -353,6 +362,7 @@ impl<'a> Caps<'a> {
         };
         let admission = if fair { Admission::Within } else { Admission::WithinOrFirst };
         Cap {
+            input: Input::API,
             cause: Cause::AmLimit,
             name,
             limit: self.limits(limit, self.dominant && !fair),

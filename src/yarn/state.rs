@@ -4,13 +4,15 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use jiff::{SignedDuration, Timestamp};
 
-use super::answers::{self, Answers, App};
+use super::answers::{Answers, App};
 use super::log::{self, Action, Event, MARKERS, Step};
+use super::progress::Progress;
 use super::surplus::Surplus;
 use super::{causes, metrics, queues};
 use crate::cluster::{Cluster, View};
 use crate::logline::{Line, Log, Read, find_stamp};
 use crate::model::bounded::{self, Table, Tally, Tracked, UNKNOWN};
+use crate::model::clock::SourceClock;
 use crate::model::{Evidence, Meter, Name, Resources, Sample, Snapshot, System};
 
 /// A job that holds its containers for days is in the log only at its start and end.
@@ -30,6 +32,7 @@ pub struct Yarn {
     pub(super) failed_over: Option<Timestamp>,
     pub(super) last_allocation: Option<Timestamp>,
     pub(super) unhealthy_node: Option<Evidence>,
+    pub(super) clock: SourceClock,
     /// Full paths of leaf queues.
     leaves: BTreeSet<Name>,
     meters: BTreeMap<Name, Meter>,
@@ -56,8 +59,8 @@ pub struct History {
     pub invalid_ask: Option<Evidence>,
     /// Its master's size, if it was ever seen to hold nothing else.
     pub master: Option<Box<Resources>>,
-    /// Containers running and owed, at the last poll.
-    polled: Option<(u32, u32)>,
+    /// None until the API has listed it.
+    pub progress: Option<Box<Progress>>,
     /// Allocations and releases from the log that have yet to be metered.
     logged: [u64; 2],
 }
@@ -114,18 +117,13 @@ impl History {
         }
     }
 
-    /// The API shows no grants, but containers that come or debts that shrink imply them.
-    fn list(&mut self, app: &App, now: Timestamp) {
-        let (running, owed) = (app.running_containers.count(), app.owed());
-        if running == 1 {
+    fn list(&mut self, app: &App, clock: &mut SourceClock, polled_before: bool, now: Timestamp) {
+        if app.running() == Some(1) {
             self.master = Some(Box::new(app.allocated()));
         }
-        let granted = match self.polled.replace((running, owed)) {
-            Some((ran, was_owed)) => running > ran || app.workers() > 0 && owed < was_owed,
-            // It is being served, for all that one look can tell.
-            None => app.workers() > 0 && owed > 0,
-        };
-        self.last_grant = self.last_grant.max(answers::time(app.launch_time)).max(granted.then_some(now));
+        let arrived = polled_before && self.progress.is_none();
+        self.last_grant =
+            self.last_grant.max(self.progress.get_or_insert_default().update(app, clock, arrived, now));
         (self.queue, self.ended) = (Some(app.queue.0.clone()), !app.is_live());
     }
 }
@@ -135,8 +133,8 @@ impl Yarn {
         let (mut queued, mut has_pending) = (0u32, false);
         for queue in queues::tree(&answers).into_iter().filter(|queue| queue.is_leaf) {
             let counts = [queue.queue.num_active_applications, queue.queue.num_pending_applications];
-            queued = counts.iter().map(|count| count.count()).fold(queued, u32::saturating_add);
-            has_pending |= queue.queue.num_pending_applications.count() > 0;
+            queued = counts.iter().filter_map(|count| count.count()).fold(queued, u32::saturating_add);
+            has_pending |= queue.queue.num_pending_applications.count() > Some(0);
             self.learn_leaf(queue.path);
         }
         let live = answers.apps.iter().filter(|app| app.is_live()).count();
@@ -148,10 +146,11 @@ impl Yarn {
             0
         };
         if answers.all_apps {
-            self.apps.values_mut().for_each(|history| history.ended |= history.polled.is_some());
+            self.apps.values_mut().for_each(|history| history.ended |= history.progress.is_some());
         }
+        answers.live_skew.into_iter().for_each(|skew| self.clock.observe(skew));
         for app in &answers.apps {
-            self.apps.mention(key(&app.id)).list(app, now);
+            self.apps.mention(key(&app.id)).list(app, &mut self.clock, self.answers.is_some(), now);
         }
 
         let beans = answers.beans.as_deref().unwrap_or_default();

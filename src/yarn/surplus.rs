@@ -7,7 +7,7 @@ use jiff::{SignedDuration, Timestamp};
 
 use super::log::{Container, Step};
 use crate::logline::Line;
-use crate::model::{Blocker, Cause, Confidence, Evidence, SourceKind, words};
+use crate::model::{Blocker, Cause, Confidence, Evidence, Input, words};
 
 /// A busy cluster spreads one round's grants over several heartbeats.
 const ROUND_GAP: SignedDuration = SignedDuration::from_secs(30);
@@ -139,7 +139,7 @@ impl Surplus {
         let mut blocker = Blocker::new(Cause::OverAllocation, confidence, summary).advise(
             "Make the application master call AMRMClient.removeContainerRequest once for each container that it is granted. Spark does from 1.3.",
         );
-        blocker.origin = SourceKind::Log;
+        blocker.rests_on = vec![Input::LOG];
         blocker.evidence.push(leak.quote.clone());
         let late = "The log that was read begins after this attempt did, so its earlier workers are counted from container numbers.";
         blocker.evidence.extend(self.partial.then(|| Evidence::derived(late)));

@@ -3,7 +3,7 @@
 use jiff::{SignedDuration, Timestamp};
 use schedwatch::cluster::{Cluster, View};
 use schedwatch::config::Config;
-use schedwatch::diagnose::{Clocks, SystemReport, Visibility, assemble, diagnose, track};
+use schedwatch::diagnose::{SystemReport, Tracker, assemble, diagnose};
 use schedwatch::logline::{Era, Log};
 use schedwatch::model::{Cause, Finding, Report, SourceKind, Verdict};
 
@@ -27,15 +27,15 @@ pub struct Watch<S: Scene> {
     pub blind: bool,
     pub cluster: S::Cluster,
     config: Config,
-    clocks: Clocks,
+    tracker: Tracker,
     log: Option<Log>,
 }
 
 impl<S: Scene> Watch<S> {
     pub fn new(config: &str) -> Self {
-        let (config, report, cluster, clocks) =
-            (Config::parse(config).unwrap(), Report::default(), S::Cluster::default(), Clocks::default());
-        Self { minute: 0, report, blind: false, cluster, config, clocks, log: None }
+        let (config, report, cluster, tracker) =
+            (Config::parse(config).unwrap(), Report::default(), S::Cluster::default(), Tracker::default());
+        Self { minute: 0, report, blind: false, cluster, config, tracker, log: None }
     }
 
     pub fn log(&mut self, era: Era, lines: &str) {
@@ -52,17 +52,10 @@ impl<S: Scene> Watch<S> {
         let view = View { now, api: !self.blind, log: self.log.is_some(), once: false };
         let snapshot = self.cluster.snapshot(&S::settings(&self.config), &view);
         let down = Vec::from_iter(self.blind.then_some(SourceKind::Api));
-        let visibility = Visibility { down, hidden: &snapshot.hidden, failed_over: snapshot.failed_over };
-        self.clocks = track(
-            std::mem::take(&mut self.clocks),
-            diagnose(&snapshot, &policy, now),
-            &visibility,
-            &policy,
-            now,
-        );
-        let findings = self.clocks.findings().cloned().collect();
+        self.tracker.track(&snapshot, diagnose(&snapshot, &policy, now), &down, &policy, now);
+        let findings = self.tracker.findings().cloned().collect();
         self.report =
-            assemble([SystemReport::new(&snapshot, findings, Vec::new(), self.clocks.settled())], Some(now));
+            assemble([SystemReport::new(&snapshot, findings, Vec::new(), self.tracker.settled())], Some(now));
         self.minute += 1;
         &self.report
     }
@@ -101,7 +94,11 @@ pub fn check_with<S: Scene>(
     assert!(watch.first_alert(stuck).is_some(), "nothing alerted: {:#?}", watch.report.findings);
     assert!(watch.alerting().iter().all(|finding| finding.cause == cause), "{:#?}", watch.alerting());
     let found = watch.alerting()[0].clone();
-    let after = watch.step(&cured(watch.minute));
+    // A job that vanishes without being placed keeps its alert for a minute, in case it is being replaced.
+if watch.step(&cured(watch.minute)).verdict != Verdict::Clear {
+assert!(watch.alerting().iter().all(|finding| finding.cause == cause), "{:#?}", watch.alerting());
+}
+let after = watch.step(&cured(watch.minute));
     assert_eq!(after.verdict, Verdict::Clear, "not cured: {:#?}", after.findings);
 
     let mut watch = Watch::new(config);

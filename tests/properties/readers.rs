@@ -9,7 +9,7 @@ use regex::Regex;
 use schedwatch::cluster::{Cluster, View};
 use schedwatch::config::Config;
 use schedwatch::diagnose::policy::Policy;
-use schedwatch::diagnose::{Clocks, SystemReport, Visibility, assemble, diagnose, track};
+use schedwatch::diagnose::{SystemReport, Tracker, assemble, diagnose};
 use schedwatch::kubernetes::objects::Kind;
 use schedwatch::kubernetes::{self, Kubernetes, messages};
 use schedwatch::logline::Log;
@@ -145,7 +145,7 @@ fn judge<C: Cluster>(cluster: &mut C, settings: &C::Settings, api: bool) -> Repo
 
 /// Twice, and far enough apart for the usual budgets to run out.
 fn judge_by<C: Cluster>(cluster: &mut C, settings: &C::Settings, api: bool, policy: &Policy) -> Report {
-    let mut clocks = Clocks::default();
+    let mut clocks = Tracker::default();
     let [_, report] = [NOW, NOW + SignedDuration::from_mins(20)].map(|now| {
         let snapshot = cluster.snapshot(settings, &View { now, api, log: !api, once: false });
         let blocked = diagnose(&snapshot, policy, now);

@@ -9,12 +9,13 @@ use std::sync::Arc;
 use foldhash::HashMap;
 use jiff::{SignedDuration, Timestamp};
 
+use super::events::Notice;
 use super::group::Group;
 use super::messages::Told;
 use super::objects::Kind;
 use super::placement::{self, HostPort, Placement};
 use super::pod::{DEFAULT_SCHEDULER, Pod, Shared, Unbound};
-use super::state::{Kubernetes, Notice, Objects};
+use super::state::{Kubernetes, Objects};
 use super::told;
 use crate::cluster::View;
 use crate::model::{Ask, Cause, Demand, Eligibility, Name, Resources, Role, Snapshot, words};
@@ -22,6 +23,9 @@ use crate::model::{Ask, Cause, Demand, Eligibility, Name, Resources, Role, Snaps
 const MOST_ASKS: usize = 3;
 /// An image can take this long to pull, and preempted pods to stop.
 const SLOW_START: SignedDuration = SignedDuration::from_mins(5);
+
+/// A controller replaces a deleted pod within this, however short a trial makes the budgets.
+const REPLACEMENT: SignedDuration = SignedDuration::from_secs(10);
 
 type Withheld = Vec<(usize, Resources)>;
 
@@ -108,7 +112,9 @@ impl<'a> Demands<'a> {
         unbound.sort_by_key(|(key, pod, unbound)| {
             (is_held_back(unbound), pod.role != Role::Coordinator, unbound.since, *key)
         });
-        let of_controller = self.claim(&group.owner.key, |notice| &*notice.kind != "Pod");
+        let of_controller = self.claim(group.owner.subject(), |notice| {
+            &*notice.kind != "Pod" && notice.controller().is_none_or(|kind| *kind == group.owner.kind)
+        });
         let mut demand = if unbound.is_empty() {
             let refused = self.of_controller(&of_controller, &group.owner.namespace, group.last_created);
             refused.or_else(|| self.of_running(group))?
@@ -124,6 +130,8 @@ impl<'a> Demands<'a> {
             .min_by_key(|entry| entry.0)
             .map(|(_, trouble)| trouble.labels.to_vec())
             .unwrap_or_default();
+        demand.returns_within =
+            Some(if &*group.owner.kind == "Pod" { SignedDuration::ZERO } else { REPLACEMENT });
         demand.opt_out = troubles().find_map(|(_, trouble)| trouble.opt_out.clone());
         demand.confirm =
             demand.confirm.or_else(|| demand.waiting.first().and_then(|pod| describe("pod", pod)));
@@ -247,7 +255,7 @@ impl<'a> Demands<'a> {
             .asks
             .first()
             .is_some_and(|ask| ask.eligibility.nodes.is_empty() && !ask.eligibility.barred.is_empty());
-        if has_no_node && self.cluster.denied.contains_key(&Kind::Event) {
+        if has_no_node && self.cluster.unavailable.contains_key(&Kind::Event) {
             demand.doubt = Some("Without events, a pool that is growing from zero looks the same.".into());
             demand.may_clear = true;
         }

@@ -1,16 +1,18 @@
 //! Jobs in trouble that have no pending pod to look at.
 
-use jiff::Timestamp;
+use std::collections::BTreeSet;
+
+use jiff::{SignedDuration, Timestamp};
 
 use super::{Demands, SLOW_START, describe};
+use crate::kubernetes::events::Notice;
 use crate::kubernetes::group::Group;
 use crate::kubernetes::messages::Told;
 use crate::kubernetes::objects::Kind;
-use crate::kubernetes::pod::{Pod, Stage};
-use crate::kubernetes::state::Notice;
+use crate::kubernetes::pod::{Pod, Stage, qualified_id};
 use crate::kubernetes::{quota, told};
 use crate::model::Confidence::{Likely, Proven};
-use crate::model::{Blocker, Cause, Demand, Job, SourceKind};
+use crate::model::{Blocker, Cause, Demand, Input, Job};
 
 impl Demands<'_> {
     /// Jobs that only an event, a log line or a pasted message shows.
@@ -21,24 +23,37 @@ impl Demands<'_> {
             notices.retain(|notice| {
                 &*notice.kind != "Pod" || !all_pods && !self.objects.pods.contains_key(about)
             });
-            notices.sort_by_key(|notice| notice.quote.time);
-            drop_overtaken(&mut notices);
-            let (namespace, name) = about.split_once('/').unwrap_or(("", about));
-            let demand = match notices.last() {
-                None => None,
-                Some(last) if &*last.kind == "Pod" => Some(self.of_hearsay(&notices)),
-                Some(_) => self.of_controller(&notices, namespace, None),
-            };
-            let job = |demand| Job {
-                id: about.into(),
-                name: name.into(),
-                group: namespace.into(),
-                demand: Some(Box::new(demand)),
-                ..Job::default()
-            };
-            jobs.extend(demand.map(job));
+            notices.sort_by_key(|notice| (notice.controller().cloned(), notice.quote.time));
+            let kinds = notices.iter().filter_map(|notice| notice.controller()).collect::<BTreeSet<_>>();
+            if kinds.len() > 1 {
+                let of_each_kind = notices.chunk_by(|a, b| a.controller() == b.controller());
+                jobs.extend(of_each_kind.filter_map(|notices| self.podless_job(about, notices.to_vec())));
+            } else {
+                jobs.extend(self.podless_job(about, notices));
+            }
         }
         jobs
+    }
+
+    fn podless_job(&self, about: &str, mut notices: Vec<&Notice>) -> Option<Job> {
+        notices.sort_by_key(|notice| notice.quote.time);
+        drop_overtaken(&mut notices);
+        let ((namespace, name), last) = (about.split_once('/').unwrap_or(("", about)), notices.last()?);
+        let demand = match &*last.kind {
+            "Pod" => self.of_hearsay(&notices),
+            _ => self.of_controller(&notices, namespace, None)?,
+        };
+        // `Controller` stands for a kind that the input does not name.
+        let kind = Some(&last.kind).filter(|kind| &***kind != "Controller");
+        Some(Job {
+            id: about.into(),
+            qualified_id: kind.and_then(|kind| qualified_id(about, kind)),
+            kind: kind.cloned().unwrap_or_default(),
+            name: name.into(),
+            group: namespace.into(),
+            demand: Some(Box::new(demand)),
+            ..Job::default()
+        })
     }
 
     pub(super) fn is_current(&self, notice: &Notice) -> bool {
@@ -58,11 +73,12 @@ impl Demands<'_> {
             self.is_current(notice) && notice.quote.time.is_none_or(|last| Some(last) >= last_created)
         };
         let last = notices.iter().filter(|notice| notice.told != Some(Told::Succeeded)).rfind(still_so)?;
-        let last = quota::brought_up_to_date(
-            last,
-            self.objects,
-            self.cluster.listed.contains(&Kind::ResourceQuota),
-        )?;
+        let last = match self.cluster.unavailable.contains_key(&Kind::ResourceQuota) {
+            true => (*last).clone(),
+            false => {
+                quota::brought_up_to_date(last, self.objects, self.cluster.knows_all(Kind::ResourceQuota))?
+            }
+        };
         let mut demand = Demand {
             since: notices
                 .iter()
@@ -70,6 +86,9 @@ impl Demands<'_> {
                 .min()
                 .map(|first| first.max(last_created.unwrap_or(first))),
             wanted: 1,
+            rests_on: vec![Kind::Event.input()],
+            may_be_unlisted: true,
+            returns_within: Some(SignedDuration::ZERO),
             // Nothing orders those who wait for a quota, so any admission counts as the queue moving.
             last_grant: self.admissions.get(namespace).copied().flatten(),
             confirm: describe(&last.kind.to_lowercase(), &last.about),
@@ -131,6 +150,7 @@ impl Demands<'_> {
         Some(Demand {
             blockers: vec![blocker],
             started: driver.bound,
+            rests_on: vec![Kind::ResourceQuota.input()],
             last_grant,
             confirm: describe("pod", key),
             ..Demand::default()
@@ -167,7 +187,7 @@ impl Demands<'_> {
             if demand.blockers.is_empty() {
                 demand.blockers.push(Blocker::new(Cause::Unknown, Likely, "The scheduler cannot place it."));
             }
-            demand.blockers.iter_mut().for_each(|blocker| blocker.origin = SourceKind::Log);
+            demand.blockers.iter_mut().for_each(|blocker| blocker.rests_on = vec![Input::LOG]);
         }
         demand
     }

@@ -3,10 +3,10 @@
 use jiff::SignedDuration;
 
 use super::{Demands, is_held_back};
+use crate::kubernetes::events::Notice;
 use crate::kubernetes::group::Group;
 use crate::kubernetes::messages::{self, Reason, Refusal, Told};
 use crate::kubernetes::pod::{DEFAULT_SCHEDULER, Unbound};
-use crate::kubernetes::state::Notice;
 use crate::kubernetes::told;
 use crate::model::Confidence::{Likely, Proven};
 use crate::model::{Ask, Blocker, Cause, Demand, Evidence, Sight};

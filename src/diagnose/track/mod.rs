@@ -1,0 +1,248 @@
+//! Carries findings from one diagnosis to the next, and so decides what alerts.
+//!
+//! It promises that an alert ends only when the stall has: not because an input was lost, a pod was
+//! replaced or the cause changed. `clock` measures the wait, `alert` keeps the alert steady, and
+//! `visibility` says what can be believed.
+
+mod alert;
+mod clock;
+mod visibility;
+
+use std::collections::BTreeMap;
+
+pub use clock::judge_once;
+use jiff::Timestamp;
+
+use super::Blocked;
+use super::policy::Policy;
+use crate::model::{Cause, Evidence, Finding, Job, Name, Snapshot, SourceKind, State};
+use alert::Steadiness;
+use clock::Clock;
+use visibility::{Basis, Visibility};
+
+/// One system's findings, and what must be remembered to make the next ones.
+#[derive(Default)]
+pub struct Tracker {
+    /// By the job's key.
+    entries: BTreeMap<Name, Entry>,
+    /// When the cluster was first seen, and when every input was first readable.
+    first_seen: Option<Timestamp>,
+    first_seen_whole: Option<Timestamp>,
+    settled: bool,
+}
+
+/// A change in one finding's state or cause.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Transition {
+    pub id: String,
+    pub change: Change,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Change {
+    Began(State, Cause),
+    Became(State, Cause),
+    /// It was given what it waited for.
+    Started,
+    /// It was deleted, or no longer asks.
+    Gone,
+}
+
+struct Entry {
+    finding: Finding,
+    clock: Clock,
+    basis: Basis,
+    steadiness: Steadiness,
+    presence: Presence,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Presence {
+    Waiting,
+    /// It was alerting when it vanished at this time. It goes on alerting, in case its pod is being replaced.
+    Missing(Timestamp),
+    /// No longer reported. Its clock is kept for a moment, in case it waits again.
+    Ended {
+        at: Timestamp,
+        started: bool,
+    },
+}
+
+/// The circumstances of one step.
+struct Step<'a> {
+    visibility: Visibility<'a>,
+    policy: &'a Policy,
+    now: Timestamp,
+    agent_just_started: bool,
+}
+
+impl Tracker {
+    pub fn findings(&self) -> impl Iterator<Item = &Finding> {
+        self.entries.values().filter(|entry| entry.is_reported()).map(|entry| &entry.finding)
+    }
+
+    /// Whether a missing alert means resolved, and not that this agent has yet to find it again.
+    pub fn settled(&self) -> bool {
+        self.settled
+    }
+
+    /// Takes in the diagnosis of `snapshot`. `down` are the sources that could not be read for it.
+    pub fn track(
+        &mut self,
+        snapshot: &Snapshot,
+        blocked: Vec<Blocked>,
+        down: &[SourceKind],
+        policy: &Policy,
+        now: Timestamp,
+    ) -> Vec<Transition> {
+        let visibility = Visibility::new(snapshot, down, policy.hold(), now);
+        self.first_seen = self.first_seen.or(visibility.sees_cluster().then_some(now));
+        self.first_seen_whole = self.first_seen_whole.or(visibility.sees_everything().then_some(now));
+        let agent_just_started =
+            self.first_seen.is_none_or(|first| now.duration_since(first) < policy.hold());
+        let step = Step { visibility, policy, now, agent_just_started };
+
+        let (mut earlier, mut transitions) = (std::mem::take(&mut self.entries), Vec::new());
+        for blocked in blocked {
+            let job = &snapshot.jobs[blocked.job];
+            self.entries.entry(job.key().clone()).or_insert_with(|| {
+                let earlier = earlier.remove(job.key());
+                let before = earlier.as_ref().and_then(Entry::status);
+                let entry = step.waiting(earlier, blocked, job);
+                transitions.extend(entry.transition_from(before));
+                entry
+            });
+        }
+        let listed = snapshot.jobs.iter().filter(|job| earlier.contains_key(job.key()));
+        let listed: BTreeMap<_, _> = listed.map(|job| (job.key(), job)).collect();
+        for (key, entry) in earlier {
+            let before = entry.status();
+            let entry = step.not_waiting(entry, listed.get(&key).copied());
+            transitions.extend(entry.transition_from(before));
+            if !matches!(entry.presence, Presence::Ended { at, .. } if step.has_held(at)) {
+                self.entries.insert(key, entry);
+            }
+        }
+        self.settled = self.is_settled(&step);
+        transitions
+    }
+
+    fn is_settled(&self, step: &Step) -> bool {
+        let Some(first_seen) = self.first_seen.filter(|_| step.visibility.sees_cluster()) else {
+            return false;
+        };
+        // After a restart, a stall that was alerting may need a whole budget, or an input that has yet to
+        // answer, to be found again. The wait for that is bounded, or no alert would ever resolve.
+        let may_find_more = !self.first_seen_whole.is_some_and(|first| step.has_held(first))
+            || self.entries.values().any(|entry| {
+                entry.clock.wait_start_unknown && entry.is_reported() && entry.finding.state == State::Waiting
+            });
+        !may_find_more
+            || step.now.duration_since(first_seen) >= step.policy.longest_budget() + step.policy.hold()
+    }
+}
+
+impl Entry {
+    fn is_reported(&self) -> bool {
+        !matches!(self.presence, Presence::Ended { .. })
+    }
+
+    fn status(&self) -> Option<(State, Cause)> {
+        self.is_reported().then_some((self.finding.state, self.finding.cause))
+    }
+
+    fn transition_from(&self, before: Option<(State, Cause)>) -> Option<Transition> {
+        let change = match (before, self.status()) {
+            (before, after) if before == after => return None,
+            (None, Some((state, cause))) => Change::Began(state, cause),
+            (Some(_), Some((state, cause))) => Change::Became(state, cause),
+            _ if matches!(self.presence, Presence::Ended { started: true, .. }) => Change::Started,
+            _ => Change::Gone,
+        };
+        Some(Transition { id: self.finding.id.clone(), change })
+    }
+}
+
+impl Step<'_> {
+    fn has_held(&self, since: Timestamp) -> bool {
+        self.now.duration_since(since) >= self.policy.hold()
+    }
+
+    /// For a job that this diagnosis found to be waiting.
+    fn waiting(&self, earlier: Option<Entry>, blocked: Blocked, job: &Job) -> Entry {
+        let (was_paging, basis) = (
+            earlier.as_ref().is_some_and(|entry| entry.is_reported() && entry.finding.severity.is_some()),
+            self.visibility.basis_of(&blocked, job),
+        );
+        let (is_stale, lacks_input) = (self.visibility.lacks_any(&blocked.rests_on), blocked.lacks_input);
+        let clock = match &earlier {
+            Some(earlier) => earlier.clock.advance(&blocked, was_paging, self.now),
+            None => Clock::start(&blocked, self.agent_just_started, self.now),
+        };
+        let finding = Finding { stale: is_stale, ..clock.judge(blocked, self.now) };
+        let fresh =
+            Entry { finding, clock, basis, steadiness: Steadiness::default(), presence: Presence::Waiting };
+        let Some(earlier) = earlier.filter(Entry::is_reported) else { return fresh };
+
+        let unconfirmed = self.visibility.cannot_confirm(&earlier.finding, &earlier.basis, Some(job))
+            || was_paging
+                && lacks_input
+                && !fresh.clock.is_relieved
+                && fresh.finding.alert() != earlier.finding.alert();
+        // What can still be seen replaces what cannot, unless that would weaken an alert.
+        let supersedes = !is_stale
+            && self.visibility.sees_cluster()
+            && (!was_paging || fresh.finding.severity > earlier.finding.severity);
+        if unconfirmed
+            && !supersedes
+            && fresh.finding.ignored.is_none()
+            && !earlier.basis.has_started(&earlier.finding, job)
+        {
+            let clock = if is_stale { earlier.clock } else { fresh.clock };
+            return self.stale(Entry { clock, ..earlier });
+        }
+        let (finding, steadiness) = earlier.steadiness.next(
+            earlier.finding,
+            fresh.finding,
+            &fresh.clock,
+            self.policy.hold(),
+            self.now,
+        );
+        let basis = if steadiness.keeps_earlier_finding() {
+            fresh.basis.with_inputs_of(earlier.basis)
+        } else {
+            fresh.basis
+        };
+        Entry { finding, steadiness, basis, ..fresh }
+    }
+
+    /// For a job that was waiting, and of which this diagnosis says nothing. `job` is it, if still listed.
+    fn not_waiting(&self, mut entry: Entry, job: Option<&Job>) -> Entry {
+        if !entry.is_reported() {
+            return entry;
+        } else if self.visibility.cannot_confirm(&entry.finding, &entry.basis, job) {
+            return self.stale(entry);
+        }
+        let started = job.is_some_and(|job| entry.basis.has_gained(job));
+        let missing_since = if let Presence::Missing(since) = entry.presence { since } else { self.now };
+        let patience = entry.basis.returns_within.or(job.map(|_| self.policy.hold()));
+        let may_return = patience.is_some_and(|patience| {
+            self.now.duration_since(missing_since) < patience.max(self.policy.hold())
+        });
+        if started || !may_return || entry.finding.severity.is_none() {
+            return Entry { presence: Presence::Ended { at: self.now, started }, ..entry };
+        }
+        let remark = Evidence::derived(
+            "It is not waiting at this moment. Its alert is kept briefly, in case it asks again.",
+        );
+        if !entry.finding.evidence.contains(&remark) {
+            entry.finding.evidence.insert(0, remark);
+        }
+        entry.finding.stale = false;
+        Entry { presence: Presence::Missing(missing_since), ..entry }
+    }
+
+    fn stale(&self, entry: Entry) -> Entry {
+        Entry { finding: Finding { stale: true, ..entry.finding }, presence: Presence::Waiting, ..entry }
+    }
+}

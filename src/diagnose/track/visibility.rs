@@ -1,0 +1,98 @@
+//! What one snapshot can and cannot say about an earlier finding.
+
+use foldhash::HashSet;
+use jiff::{SignedDuration, Timestamp};
+
+use crate::diagnose::Blocked;
+use crate::model::{Cause, Finding, Input, Job, JobList, Name, Snapshot, SourceKind};
+
+pub struct Visibility<'a> {
+    snapshot: &'a Snapshot,
+    down: &'a [SourceKind],
+    hidden: HashSet<&'a Name>,
+    /// A new master has just taken over, and may not yet know every job and node.
+    is_recovering: bool,
+}
+
+/// What a finding rested on when it was last confirmed.
+pub struct Basis {
+    inputs: Vec<Input>,
+    job_list: JobList,
+    may_be_unlisted: bool,
+    pub returns_within: Option<SignedDuration>,
+    workers: u32,
+    holdings: usize,
+}
+
+impl Basis {
+    /// Whether the job has since been given something.
+    pub fn has_gained(&self, job: &Job) -> bool {
+        job.workers > self.workers || job.holdings.len() > self.holdings
+    }
+
+    /// Whether the job has got its first worker. That ends any finding but one about wasted grants.
+    pub fn has_started(&self, finding: &Finding, job: &Job) -> bool {
+        self.workers == 0 && job.workers > 0 && finding.cause != Cause::OverAllocation
+    }
+
+    pub fn with_inputs_of(self, earlier: Self) -> Self {
+        Self { inputs: earlier.inputs, ..self }
+    }
+}
+
+impl<'a> Visibility<'a> {
+    pub fn new(snapshot: &'a Snapshot, down: &'a [SourceKind], hold: SignedDuration, now: Timestamp) -> Self {
+        let is_recovering = snapshot.failed_over.is_some_and(|at| now.duration_since(at) < hold);
+        Self { snapshot, down, hidden: snapshot.hidden.iter().collect(), is_recovering }
+    }
+
+    /// Whether the main source is readable: the API, or the log where there is no API.
+    pub fn sees_cluster(&self) -> bool {
+        let only_log_is_down = self.down == [SourceKind::Log] && self.snapshot.job_list != JobList::Absent;
+        (self.down.is_empty() || only_log_is_down) && !self.is_recovering
+    }
+
+    pub fn sees_everything(&self) -> bool {
+        self.down.is_empty() && self.snapshot.unreadable.is_empty() && !self.is_recovering
+    }
+
+    pub fn lacks_any(&self, inputs: &[Input]) -> bool {
+        inputs
+            .iter()
+            .any(|input| self.down.contains(&input.source) || self.snapshot.unreadable.contains(input))
+    }
+
+    pub fn basis_of(&self, blocked: &Blocked, job: &Job) -> Basis {
+        let demand = job.demand.as_deref();
+        Basis {
+            // The job's name and group, and so its alert's labels, come from the API if there is one.
+            inputs: blocked
+                .rests_on
+                .iter()
+                .copied()
+                .chain((self.snapshot.job_list != JobList::Absent).then_some(Input::API))
+                .collect(),
+            job_list: self.snapshot.job_list,
+            may_be_unlisted: demand.is_some_and(|demand| demand.may_be_unlisted),
+            returns_within: demand.and_then(|demand| demand.returns_within),
+            workers: job.workers,
+            holdings: job.holdings.len(),
+        }
+    }
+
+    /// Whether the finding could still hold without this snapshot showing it. `job` is its job, if listed.
+    pub fn cannot_confirm(&self, finding: &Finding, basis: &Basis, job: Option<&Job>) -> bool {
+        let is_hidden = finding.job.as_ref().is_some_and(|job| self.hidden.contains(&job.id));
+        let dropped_from_list =
+            job.is_none() && (basis.job_list, self.snapshot.job_list) == (JobList::Whole, JobList::Partial);
+        if self.is_recovering || is_hidden || dropped_from_list {
+            return true;
+        }
+        // Whatever else is lost, the API's word that the job has ended, or got going, settles it.
+        let is_over = match job {
+            None => self.snapshot.job_list == JobList::Whole && !basis.may_be_unlisted,
+            Some(job) => basis.has_started(finding, job),
+        };
+        !is_over && self.lacks_any(&basis.inputs)
+    }
+}
