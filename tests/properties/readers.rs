@@ -145,12 +145,12 @@ fn judge<C: Cluster>(cluster: &mut C, settings: &C::Settings, api: bool) -> Repo
 
 /// Twice, and far enough apart for the usual budgets to run out.
 fn judge_by<C: Cluster>(cluster: &mut C, settings: &C::Settings, api: bool, policy: &Policy) -> Report {
-    let mut clocks = Tracker::default();
+    let mut tracker = Tracker::default();
     let [_, report] = [NOW, NOW + SignedDuration::from_mins(20)].map(|now| {
         let snapshot = cluster.snapshot(settings, &View { now, api, log: !api, once: false });
         let blocked = diagnose(&snapshot, policy, now);
-        clocks = track(std::mem::take(&mut clocks), blocked, &Visibility::default(), policy, now);
-        let findings = clocks.findings().cloned().collect();
+        tracker.track(&snapshot, blocked, &[], policy, now);
+        let findings = tracker.findings().cloned().collect();
         let report = assemble([SystemReport::new(&snapshot, findings, vec![], true)], Some(now));
         show(&report, &[metrics::of_snapshot(&snapshot, true), cluster.counters()].concat());
         report
