@@ -98,6 +98,13 @@ def start_yarn(tmp_path: Path, cleanup: ExitStack) -> Callable[..., yarn.Cluster
     return lambda layout: cleanup.enter_context(yarn.Cluster(tmp_path / "yarn", layout))
 
 
+@pytest.fixture
+def own_control_plane(tmp_path: Path) -> Iterator[ControlPlane]:
+    """For a test that stops the API server."""
+    with ControlPlane(tmp_path) as control_plane:
+        yield control_plane
+
+
 @pytest.fixture(scope="session")
 def shared_control_plane(tmp_path_factory: pytest.TempPathFactory) -> Iterator[ControlPlane]:
     with ControlPlane(tmp_path_factory.mktemp("kubernetes")) as control_plane:

@@ -4,7 +4,7 @@ import json
 import os
 import re
 import subprocess
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from pathlib import Path
 
 from harness.process import Daemon, free_port
@@ -16,6 +16,8 @@ SHORT_BUDGETS = ("--interval", "1s", "--stall-after", f"{BUDGET_SECONDS}s")
 # Long enough for a wrong finding to be made, outlast its budget and be scraped.
 QUIET_SECONDS = BUDGET_SECONDS + 2.5
 EXPLAIN_EXIT_CODES = {"clear": 0, "stuck": 1, "degraded": 1, "cannot_tell": 3}
+
+Counts = Mapping[str, float]
 
 SAMPLE = re.compile(r"^(\w+)(?:\{(.*)\})? (\S+)$", re.MULTILINE)
 LABEL = re.compile(r'(\w+)="((?:[^"\\]|\\.)*)"')
@@ -71,12 +73,16 @@ class Agent:
         ]
         return sum(values) if values else None
 
-    def wait_for_metrics(self, expected: Mapping[str, int], **labels: str) -> None:
-        """A series that was never counted passes for 0."""
+    def wait_for_metrics(self, expected: Counts | Callable[[], Counts], **labels: str) -> None:
+        """A series that was never counted passes for 0.
+
+        Pass a function for counts that another process keeps, since those lag too.
+        """
 
         def the_counts_agree() -> None:
-            exported = {name: self.metric(name, **labels) or 0 for name in expected}
-            assert exported == expected, f"{labels}: exported {exported}, expected {expected}"
+            counts = expected() if callable(expected) else expected
+            exported = {name: self.metric(name, **labels) or 0 for name in counts}
+            assert exported == counts, f"{labels}: exported {exported}, expected {counts}"
 
         eventually(the_counts_agree, 20)
 
@@ -107,10 +113,20 @@ class Agent:
 
         eventually(the_expected_jobs_alert, 20)
 
-    def wait_for_finding(self, cause: str, seconds: float = 20) -> Json:
+    def wait_for_finding(
+        self, cause: str, check: Callable[[Json], object] | None = None, seconds: float = 20
+    ) -> Json:
+        """Returns an alerting finding once it passes `check`, a function of assertions.
+
+        Assert in `check`, not on the result: a finding's confidence, evidence and fixes may
+        arrive an interval after its cause.
+        """
+
         def alerting_finding() -> Json:
             matching = [found for found in alerting(self.report()) if found["cause"] == cause]
             assert matching, self.summaries()
+            if check:
+                check(matching[0])
             return matching[0]
 
         return until(f"an alerting {cause} finding", alerting_finding, seconds)

@@ -6,6 +6,7 @@ from http import HTTPStatus
 from http.server import BaseHTTPRequestHandler, HTTPServer
 from pathlib import Path
 
+from harness.agent import SAMPLE
 from harness.process import Daemon, free_port
 from harness.wait import until
 from harness.web import Json, fetch, get_json
@@ -60,6 +61,17 @@ class Alertmanager:
         ]
         self.process = Daemon(command, directory / "alertmanager.log")
         self.process.wait_until("Alertmanager", lambda: fetch(f"{self.url}/-/ready"))
+
+    def resolves_received(self) -> float:
+        """Includes one that was undone too soon for the webhook to be told."""
+        page = fetch(f"{self.url}/metrics", headers={"Accept": "text/plain"}).decode()
+        counts = [
+            float(value)
+            for family, labels, value in SAMPLE.findall(page)
+            if family == "alertmanager_alerts_received_total" and 'status="resolved"' in labels
+        ]
+        assert counts, "Alertmanager does not count the alerts that it receives"
+        return sum(counts)
 
     def active(self, name: str) -> list[Json]:
         alerts = get_json(f"{self.url}/api/v2/alerts")

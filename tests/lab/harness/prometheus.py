@@ -55,13 +55,16 @@ class Prometheus:
         enough = f"sum_over_time(up[1h]) >= {count}"
         until(f"{count} scrapes", lambda: self.query(enough))
 
-    def wait_for_alert(self, name: str) -> Json:
-        def the_only_stall_alert() -> Json:
+    def wait_for_alert(self, name: str, **labels: str) -> None:
+        """Waits until it is the only stall alert, and has these labels."""
+
+        def the_only_stall_alert() -> bool:
             alerts = self.stall_alerts()
             assert [alert["labels"]["alertname"] for alert in alerts] == [name], self.firing()
-            return alerts[0]
+            assert labels.items() <= alerts[0]["labels"].items(), alerts[0]["labels"]
+            return True
 
-        return until(f"{name} to fire", the_only_stall_alert, 30)
+        until(f"{name} to fire", the_only_stall_alert, 30)
 
     def wait_until_resolved(self) -> None:
         def no_stall_alert_fires() -> None:

@@ -7,8 +7,9 @@ from typing import Self
 
 from harness.install import conda
 from harness.process import Daemon, free_port, run
+from harness.wait import until
 from harness.web import fetch, get_json
-from kubernetes.api import Api
+from kubernetes.api import NODES, Api
 from kubernetes.credentials import Credentials
 
 VERSION = "1.34.3"
@@ -39,7 +40,7 @@ class ControlPlane:
         self.admin_kubeconfig = self.credentials.kubeconfig("admin")
         self.reader_kubeconfig = self.credentials.kubeconfig(READER)
         self._tls = ssl.create_default_context(cafile=self.credentials.ca)
-        self.api = Api(self.url, self.credentials.tokens["admin"], self._tls)
+        self.api = self.api_as("admin")
 
     def __enter__(self) -> Self:
         try:
@@ -60,6 +61,9 @@ class ControlPlane:
         """The agent's flags."""
         return [f"--kubeconfig={self.reader_kubeconfig}", f"--kubernetes-log={self.scheduler_log}"]
 
+    def api_as(self, user: str) -> Api:
+        return Api(self.url, self.credentials.tokens[user], self._tls)
+
     def kubectl(self, *arguments: str | Path, stdin: str = "") -> str:
         own = [f"--kubeconfig={self.admin_kubeconfig}", f"--cache-dir={self.directory}/cache"]
         return run(programs() / "kubectl", *own, *arguments, stdin=stdin)
@@ -69,6 +73,8 @@ class ControlPlane:
         self.kubectl("create", "clusterrole", user, "--verb=list,watch", f"--resource={resources}")
         binding = [f"--clusterrole={user}", f"--user={user}"]
         self.kubectl("create", "clusterrolebinding", user, *binding)
+        # The API server applies a new role and its binding a moment after it has stored them.
+        until(f"{user} to be authorised", lambda: self.api_as(user).raw(f"{NODES}?limit=1"))
 
     def stop_api_server(self) -> None:
         self._api_server.kill()

@@ -42,7 +42,7 @@ def test_gated_pods_and_pods_that_do_not_start_are_quiet(kube, start_agent):
     agent = start_agent(*kube.sources())
 
     agent.assert_stays_quiet()
-    assert agent.metric("kubernetes_pending_pods", reason="gated") == 1
+    agent.wait_for_metrics({"kubernetes_pending_pods": 1}, reason="gated")
 
 
 def test_a_queue_that_drains_never_alerts(kube, start_agent):
@@ -70,10 +70,13 @@ def test_without_events_or_quotas_it_carries_on_and_says_so(kube, start_agent):
     scenarios.driver_too_large(kube.api)
     agent = start_agent(f"--kubeconfig={kube.credentials.kubeconfig('pod-reader')}")
 
+    def both_are_missed():
+        missing = " ".join(agent.report()["missing"]).lower()
+        assert "events" in missing
+        assert "quota" in missing
+
     agent.wait_for_causes({"spark-pi": "request_too_large"})
-    missing = " ".join(agent.report()["missing"]).lower()
-    assert "events" in missing
-    assert "quota" in missing
+    eventually(both_are_missed)
 
 
 def test_a_client_certificate_is_enough(kube):

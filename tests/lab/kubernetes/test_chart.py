@@ -4,6 +4,7 @@ import pytest
 
 from harness.install import REPOSITORY, conda
 from harness.process import run
+from harness.wait import until
 from kubernetes import scenarios
 
 NAME = "schedwatch"
@@ -20,6 +21,8 @@ def installed(shared_control_plane):
     kube.kubectl("label", "namespace", NAME, "pod-security.kubernetes.io/warn=restricted")
     manifests = run(helm, "template", NAME, CHART, IN_NAMESPACE, "--set=dashboards.enabled=true")
     kube.kubectl("create", *STRICTLY, "--filename=-", stdin=manifests)
+    # The API server applies a new role and its binding a moment after it has stored them.
+    until("the role to apply", lambda: rights_of(kube, NAME) - rights_of(kube, "unbound"))
 
 
 def rights_of(kube, account):
@@ -48,5 +51,8 @@ def test_the_agent_works_with_the_charts_token_and_config(kube, start_agent, tmp
 
     scenarios.quota_leaves_no_pod(kube.api)
 
-    assert agent.wait_for_finding("quota")["job"]["name"] == scenarios.JOB
-    assert agent.report()["missing"] == []
+    def names_the_job_with_nothing_missing(finding):
+        assert finding["job"]["name"] == scenarios.JOB
+        assert agent.report()["missing"] == []
+
+    agent.wait_for_finding("quota", names_the_job_with_nothing_missing)

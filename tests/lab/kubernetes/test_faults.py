@@ -1,18 +1,9 @@
 """The agent is never green while the API server is out of reach, and recovers unaided."""
 
-import pytest
-
 from harness.agent import SHORT_BUDGETS, Agent
 from harness.wait import eventually, throughout
 from kubernetes import scenarios
 from kubernetes.api import NODES
-from kubernetes.control_plane import ControlPlane
-
-
-@pytest.fixture
-def own_control_plane(tmp_path):
-    with ControlPlane(tmp_path) as control_plane:
-        yield control_plane
 
 
 def test_a_restarted_api_server_and_its_410_lose_nothing(own_control_plane, start_agent):
@@ -32,7 +23,8 @@ def test_a_restarted_api_server_and_its_410_lose_nothing(own_control_plane, star
         assert agent.metric("headroom") is None
 
     kube.stop_api_server()
-    agent.wait_until_blind("api")
+    assert [found["id"] for found in agent.wait_until_blind("api")["findings"]] == [stall["id"]]
+    eventually(the_stall_is_kept_as_stale)
     throughout(2, the_stall_is_kept_as_stale)
 
     # A restart forgets the history of changes, so this deletion can be learnt only by listing.

@@ -1,11 +1,10 @@
 """Exported counts equal those that the frameworks keep themselves."""
 
-from collections import Counter
 from dataclasses import replace
 
 import pytest
 
-from harness.wait import throughout, until
+from harness.wait import eventually, throughout, until
 from mesos import scenarios
 from mesos.cluster import Layout
 from mesos.framework import Manner, Task
@@ -19,8 +18,11 @@ def stop_offers(cluster):
     until("the last answers", lambda: cluster.metrics()["master/outstanding_offers"] == 0)
 
 
-def as_metrics(counts, names=COUNTS):
-    return {f"mesos_{name}_total": counts[name] for name in names}
+def counts_of(*frameworks, names=COUNTS):
+    """Read anew at each look: a framework may count an offer after the master has closed it."""
+    return lambda: {
+        f"mesos_{name}_total": sum(each.counts[name] for each in frameworks) for name in names
+    }
 
 
 @pytest.mark.parametrize("version", ["1.11.0", "1.4.3"])
@@ -38,7 +40,7 @@ def test_offers_and_tasks_are_counted_exactly(start_mesos, start_agent, version)
 
     for agent in agents:
         for name, framework in cluster.frameworks.items():
-            agent.wait_for_metrics(as_metrics(framework.counts), framework=name)
+            agent.wait_for_metrics(counts_of(framework), framework=name)
 
 
 def test_rescinded_offers_are_counted_from_the_api(start_mesos, start_agent):
@@ -49,7 +51,7 @@ def test_rescinded_offers_are_counted_from_the_api(start_mesos, start_agent):
     hoarder.wait_for("offers_rescinded", 4)
     stop_offers(cluster)
 
-    expected = as_metrics(hoarder.counts, ("offers_sent", "offers_rescinded"))
+    expected = counts_of(hoarder, names=("offers_sent", "offers_rescinded"))
     agent.wait_for_metrics(expected, framework=hoarder.name)
 
 
@@ -73,19 +75,19 @@ def test_no_line_is_lost_while_glog_rotates_under_load(start_mesos, start_agent)
         until("a whole file to pass unseen", lambda: files() >= before + 2)
     stop_offers(cluster)
 
-    agent.wait_for_metrics(as_metrics(decliner.counts), framework=decliner.name)
+    agent.wait_for_metrics(counts_of(decliner), framework=decliner.name)
 
 
 def test_a_restarted_master_shows_as_down_and_the_counts_carry_on(start_mesos, start_agent):
     cluster = start_mesos(scenarios.TWO_SMALL)
     agent = start_agent(*cluster.sources())
-    total = Counter()
+    marathons = []
 
     def decline_and_compare():
         scenarios.idle_marathon(cluster)
         stop_offers(cluster)
-        total.update(cluster.frameworks["marathon"].counts)
-        agent.wait_for_metrics(as_metrics(total), framework="marathon")
+        marathons.append(cluster.frameworks["marathon"])
+        agent.wait_for_metrics(counts_of(*marathons), framework="marathon")
 
     def it_cannot_tell():
         assert agent.report()["verdict"] == "cannot_tell"
@@ -93,7 +95,8 @@ def test_a_restarted_master_shows_as_down_and_the_counts_carry_on(start_mesos, s
 
     decline_and_compare()
     cluster.stop()
-    agent.wait_until_blind("api")
+    assert agent.wait_until_blind("api")["verdict"] == "cannot_tell"
+    eventually(it_cannot_tell)
     throughout(1, it_cannot_tell)
     cluster.start()
     agent.wait_for_sources()

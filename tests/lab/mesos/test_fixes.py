@@ -42,6 +42,15 @@ def in_task_terms(lower_to):
     return {terms[name][0]: amount / terms[name][1] for name, amount in lower_to.items()}
 
 
+def suggested_size(finding):
+    """From the one fix that lowers the ask, whose setting must spell out the same size."""
+    fixes = [fix for fix in finding["fixes"] if fix["lower_to"]]
+    assert len(fixes) == 1, finding["fixes"]
+    size = in_task_terms(fixes[0]["lower_to"])
+    assert fixes[0]["setting"] == " ".join(f"{name}={amount:g}" for name, amount in size.items())
+    return size
+
+
 @pytest.mark.parametrize("cause", CASES)
 def test_the_suggested_size_starts_the_job(start_mesos, start_agent, config_flag, cause):
     layout, prepare, task = CASES[cause]
@@ -51,11 +60,11 @@ def test_the_suggested_size_starts_the_job(start_mesos, start_agent, config_flag
     prepare(cluster)
     job = cluster.register(JOB, [task], role="dev", refuse_seconds=0.1)
 
-    finding = agent.wait_for_finding(cause)
-    assert (finding["job"]["name"], finding["confidence"]) == (JOB, "proven")
-    (fix,) = [fix for fix in finding["fixes"] if fix["lower_to"]]
-    size = in_task_terms(fix["lower_to"])
-    assert fix["setting"] == " ".join(f"{name}={amount:g}" for name, amount in size.items())
+    def is_proven_with_a_size(finding):
+        assert (finding["job"]["name"], finding["confidence"]) == (JOB, "proven")
+        suggested_size(finding)
+
+    size = suggested_size(agent.wait_for_finding(cause, is_proven_with_a_size))
 
     for name, amount in size.items():
         job.resize_queued(**{**size, name: amount + SMALLEST_STEP[name]})
@@ -72,7 +81,10 @@ def test_an_unused_gpu_agent_is_offered_once_the_capability_is_set(start_mesos, 
     agent = start_agent(*cluster.sources())
     scenario.play(cluster)
 
-    assert "GPU_RESOURCES" in str(agent.wait_for_finding("placement")["fixes"])
+    def suggests_the_capability(finding):
+        assert "GPU_RESOURCES" in str(finding["fixes"])
+
+    agent.wait_for_finding("placement", suggests_the_capability)
 
     cluster.frameworks["cpu-batch"].tear_down()
     again = cluster.register("cpu-batch", scenarios.SMALL_TASKS, capabilities=("GPU_RESOURCES",))

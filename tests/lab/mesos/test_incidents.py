@@ -21,8 +21,8 @@ def watched(start_mesos, start_agent, start_prometheus):
 def test_a_shell_that_declines_every_offer_alerts_until_it_asks_for_less(watched):
     cluster, agent, prometheus = watched("decline-loop")
 
-    labels = prometheus.wait_for_alert("SchedwatchOffersDeclined")["labels"]
-    assert (labels["workload"], labels["severity"]) == ("Spark shell", "warning")
+    labels = {"workload": "Spark shell", "severity": "warning"}
+    prometheus.wait_for_alert("SchedwatchOffersDeclined", **labels)
 
     shell = cluster.frameworks["Spark shell"]
     shell.resize_queued(cpus=1, mem=1024)
@@ -34,8 +34,8 @@ def test_a_shell_that_declines_every_offer_alerts_until_it_asks_for_less(watched
 def test_idle_executors_holding_the_memory_alert_until_they_are_smaller(watched):
     cluster, agent, prometheus = watched("memory-gone-no-offers")
 
-    labels = prometheus.wait_for_alert("SchedwatchStrandedResources")["labels"]
-    assert (labels["workload"], labels["severity"]) == ("spark-fine-grained", "critical")
+    labels = {"workload": "spark-fine-grained", "severity": "critical"}
+    prometheus.wait_for_alert("SchedwatchStrandedResources", **labels)
 
     cluster.frameworks["spark-fine-grained"].tear_down()
     again = cluster.register("spark-fine-grained", [Task(1, 0, executor_mem=4096)] * 4)

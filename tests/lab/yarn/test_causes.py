@@ -12,7 +12,10 @@ def test_unhealthy_nodes_are_reported_with_their_health_report(start_yarn, start
     agent = start_agent(*cluster.sources())
     scenario.play(cluster)
 
-    assert "local-dirs" in str(agent.wait_for_finding("no_usable_nodes")["evidence"])
+    def quotes_the_report(finding):
+        assert "local-dirs" in str(finding["evidence"])
+
+    agent.wait_for_finding("no_usable_nodes", quotes_the_report)
 
 
 def test_an_empty_partition_alerts_until_a_node_joins_it(start_yarn, start_agent):
@@ -21,7 +24,10 @@ def test_an_empty_partition_alerts_until_a_node_joins_it(start_yarn, start_agent
     agent = start_agent(*cluster.sources())
     application = scenario.play(cluster)
 
-    assert agent.wait_for_finding("placement")["pool"] == "gpu"
+    def names_the_partition(finding):
+        assert finding["pool"] == "gpu"
+
+    agent.wait_for_finding("placement", names_the_partition)
 
     cluster.label_node(cluster.node_ids[1], "gpu")
     application.wait_for(running=2)
@@ -49,5 +55,7 @@ def test_an_application_hidden_by_acls_is_never_clear(start_yarn, start_agent, c
         assert report["missing"]
 
     throughout(3, it_is_not_clear)
+    # The master counts its asks before the ResourceManager has them, and `explain` looks once.
+    start_agent(as_administrator, *cluster.sources("api")).wait_for_finding("coordinator_deadlock")
     (finding,) = explain(as_administrator, *cluster.sources("api"))["findings"]
     assert finding["cause"] == "coordinator_deadlock"

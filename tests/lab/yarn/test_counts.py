@@ -34,6 +34,14 @@ def gauges(application):
     }
 
 
+def counters_and_gauges(application):
+    return counters(application) | gauges(application)
+
+
+def is_proven(finding):
+    assert finding["confidence"] == "proven"
+
+
 @pytest.mark.parametrize("scheduler", SCHEDULERS)
 def test_grants_and_the_surplus_are_counted_exactly(start_yarn, start_agent, scheduler):
     cluster = start_yarn(SCHEDULERS[scheduler])
@@ -41,10 +49,10 @@ def test_grants_and_the_surplus_are_counted_exactly(start_yarn, start_agent, sch
 
     application = scenarios.leaked_requests(cluster)
 
-    log_alone.wait_for_metrics(counters(application), queue=QUEUE)
-    with_api.wait_for_metrics(counters(application) | gauges(application), queue=QUEUE)
+    log_alone.wait_for_metrics(lambda: counters(application), queue=QUEUE)
+    with_api.wait_for_metrics(lambda: counters_and_gauges(application), queue=QUEUE)
     for agent in (log_alone, with_api):
-        assert agent.wait_for_finding("over_allocation")["confidence"] == "proven"
+        agent.wait_for_finding("over_allocation", is_proven)
 
 
 def test_a_failover_keeps_the_stall_and_the_counts(start_yarn, start_agent):
@@ -56,7 +64,7 @@ def test_a_failover_keeps_the_stall_and_the_counts(start_yarn, start_agent):
     assert before[0]["id"] == before[1]["id"]
     agents[1].wait_for_metrics({"source_up": 1, "source_active": 0}, source="log")
     for agent in agents:
-        agent.wait_for_metrics(counters(application) | gauges(application), queue=QUEUE)
+        agent.wait_for_metrics(lambda: counters_and_gauges(application), queue=QUEUE)
 
     cluster.fail_over()
 
@@ -76,4 +84,4 @@ def test_a_failover_keeps_the_stall_and_the_counts(start_yarn, start_agent):
     application.wait_for(running=2)
     for agent in agents:
         agent.wait_until_clear()
-        agent.wait_for_metrics(counters(application) | gauges(application), queue=QUEUE)
+        agent.wait_for_metrics(lambda: counters_and_gauges(application), queue=QUEUE)

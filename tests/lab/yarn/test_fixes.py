@@ -20,6 +20,10 @@ EXPECTED_SETTINGS = {
 }
 
 
+def settings_of(finding):
+    return [fix["setting"] for fix in finding["fixes"] if fix["setting"]]
+
+
 def wait_for_a_worker(application, setting):
     until(f"a worker after {setting}", lambda: application.counts().get("running"), 40)
 
@@ -31,11 +35,13 @@ def test_every_suggested_setting_starts_the_job(start_yarn, start_agent, name):
     agent = start_agent(*cluster.sources())
     stuck = scenario.play(cluster)
 
+    def is_proven_with_every_setting(finding):
+        assert (finding["job"]["id"], finding["confidence"]) == (stuck.id, "proven")
+        suggested = str(settings_of(finding))
+        assert [key for key in EXPECTED_SETTINGS[name] if key not in suggested] == [], suggested
+
     agent.wait_for_causes({stuck.job.name: scenario.cause})
-    finding = agent.wait_for_finding(scenario.cause)
-    assert (finding["job"]["id"], finding["confidence"]) == (stuck.id, "proven")
-    settings = [fix["setting"] for fix in finding["fixes"] if fix["setting"]]
-    assert [key for key in EXPECTED_SETTINGS[name] if key not in str(settings)] == [], settings
+    settings = settings_of(agent.wait_for_finding(scenario.cause, is_proven_with_every_setting))
 
     application = stuck
     for setting in filter(fixes.is_for_the_job, settings):

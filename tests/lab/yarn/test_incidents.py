@@ -19,11 +19,13 @@ def watched(start_yarn, start_agent, start_prometheus):
 def test_executors_starved_beside_their_master_alert_until_the_node_grows(watched):
     cluster, application, agent, prometheus = watched("starved-executor")
 
-    labels = prometheus.wait_for_alert("SchedwatchCoordinatorDeadlock")["labels"]
-    assert (labels["workload"], labels["group"]) == ("spark-pi", "root.default")
-    assert labels["severity"] == "critical"
-    settings = [fix["setting"] for fix in agent.wait_for_finding("coordinator_deadlock")["fixes"]]
-    assert "yarn.nodemanager.resource.memory-mb=3072" in settings
+    def suggests_a_larger_node(finding):
+        settings = [fix["setting"] for fix in finding["fixes"]]
+        assert "yarn.nodemanager.resource.memory-mb=3072" in settings
+
+    labels = {"workload": "spark-pi", "group": "root.default", "severity": "critical"}
+    prometheus.wait_for_alert("SchedwatchCoordinatorDeadlock", **labels)
+    agent.wait_for_finding("coordinator_deadlock", suggests_a_larger_node)
 
     cluster.resize_nodes(memory_mb=3072)
     application.wait_for(running=1)
@@ -34,8 +36,7 @@ def test_executors_starved_beside_their_master_alert_until_the_node_grows(watche
 def test_leaked_requests_alert_until_the_application_ends(watched):
     cluster, application, agent, prometheus = watched("leaked-requests")
 
-    labels = prometheus.wait_for_alert("SchedwatchOverAllocation")["labels"]
-    assert (labels["workload"], labels["severity"]) == ("sessionize", "warning")
+    prometheus.wait_for_alert("SchedwatchOverAllocation", workload="sessionize", severity="warning")
 
     cluster.kill(application.id)
     prometheus.wait_until_resolved()
