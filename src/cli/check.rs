@@ -181,10 +181,12 @@ fn advice(system: System, error: &ApiError) -> String {
         (ApiError::Http(HttpError::TooLarge { .. } | HttpError::Timeout { .. }), _) if !is_kubernetes => {
             format!("If the master is healthy, raise that limit under `{system}.http`.")
         }
-        (ApiError::Http(HttpError::Transport { cause, .. }), _)
-            if cause.contains("certificate") && !is_kubernetes =>
-        {
-            format!("Name the CA in `{system}.http.ca_file`.")
+        // The error itself says what to do about the certificate.
+        (ApiError::Http(error), _) if error.is_about_a_certificate() && is_kubernetes => {
+            "kubectl accepts some certificates that schedwatch refuses.".into()
+        }
+        (ApiError::Http(error), _) if error.is_about_a_certificate() => {
+            format!("TLS settings go under `{system}.http`.")
         }
         (ApiError::Http(HttpError::Transport { .. }), _) => {
             "Check the address, the port and the scheme, and that the master is running.".into()

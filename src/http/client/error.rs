@@ -6,6 +6,8 @@ use std::time::Duration;
 use reqwest::StatusCode;
 use url::Url;
 
+use super::certificate;
+
 /// Why a request failed. The message is complete, and holds no credential and nothing from a reply's body.
 ///
 /// Every URL in it has been through [`redact`].
@@ -20,7 +22,7 @@ pub enum HttpError {
     #[error("requesting {url}: no complete reply within `timeout` ({after:?})")]
     Timeout { url: String, after: Duration },
     /// Name lookup, connection, TLS or framing.
-    #[error("requesting {url}: {cause}")]
+    #[error("requesting {url}: {}", with_advice(cause))]
     Transport { url: String, cause: String },
     /// Nothing was sent, because the credentials could not be had.
     #[error("authenticating to {url}: {cause}")]
@@ -28,6 +30,11 @@ pub enum HttpError {
 }
 
 impl HttpError {
+    /// Whether either end refused the other's certificate. The message then says what to do.
+    pub fn is_about_a_certificate(&self) -> bool {
+        matches!(self, Self::Transport { cause, .. } if certificate::advice(cause).is_some())
+    }
+
     pub(super) fn transport(url: &Url, error: reqwest::Error) -> Self {
         Self::Transport { url: redact(url), cause: root_cause(&error.without_url()) }
     }
@@ -41,6 +48,10 @@ pub fn redact(url: &Url) -> String {
 /// The outer layers say only "error sending request".
 pub(super) fn root_cause(error: &(dyn Error + 'static)) -> String {
     std::iter::successors(Some(error), |&error| error.source()).last().unwrap_or(error).to_string()
+}
+
+fn with_advice(cause: &str) -> String {
+    certificate::advice(cause).map_or_else(|| cause.into(), |advice| format!("{cause}; {advice}"))
 }
 
 fn describe(status: u16, location: Option<&str>) -> String {

@@ -1,6 +1,7 @@
 //! Requests bounded in time and size, whose credentials reach only the URL that was asked for.
 
 mod auth;
+mod certificate;
 mod error;
 #[cfg(feature = "kerberos")]
 mod kerberos;
