@@ -1,6 +1,7 @@
 //! The config file. Flags are laid over it by the command line.
 
 mod address;
+mod null_as_empty;
 #[cfg(test)]
 mod tests;
 
@@ -13,7 +14,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, bail, ensure};
 use encoding_rs_io::DecodeReaderBytesBuilder;
 use jiff::SignedDuration;
-use serde::Deserialize;
+use serde::{Deserialize, Deserializer};
 
 use crate::diagnose::policy::Policy;
 use crate::http::ClientSettings;
@@ -21,6 +22,7 @@ use crate::mesos::Need;
 use crate::model::AlertKey;
 use crate::model::typed::{Duration, Pattern};
 pub use address::Address;
+use null_as_empty::NullAsEmpty;
 
 const MAX_FILE_BYTES: u64 = 1 << 20;
 const SHORTEST_INTERVAL: SignedDuration = SignedDuration::from_millis(100);
@@ -54,6 +56,7 @@ pub struct Mesos {
     pub log: Option<PathBuf>,
     pub http: ClientSettings,
     /// Frameworks that decline offers when all is well. Replaces the built-in list.
+    #[serde(deserialize_with = "given")]
     pub services: Option<Vec<Pattern>>,
     pub needs: Vec<Need>,
 }
@@ -71,7 +74,7 @@ pub struct Yarn {
 #[derive(Clone, Debug, Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Kubernetes {
-    /// Use the pod's service account, or else the usual kubeconfig.
+    /// Use `$KUBECONFIG`, `~/.kube/config` or the pod's service account, as kubectl would.
     pub enabled: bool,
     pub kubeconfig: Option<PathBuf>,
     pub context: Option<String>,
@@ -115,6 +118,11 @@ impl Default for Config {
     }
 }
 
+/// A key that is present with no items is an empty list, which differs from an absent key.
+fn given<'de, D: Deserializer<'de>, T: Deserialize<'de>>(value: D) -> Result<Option<Vec<T>>, D::Error> {
+    Vec::deserialize(value).map(Some)
+}
+
 impl Kubernetes {
     pub fn uses_api(&self) -> bool {
         self.enabled || self.kubeconfig.is_some() || self.context.is_some()
@@ -142,13 +150,13 @@ impl Config {
         let options = serde_saphyr::options! { with_snippet: false };
         let mut failed_at = String::new();
         let parsed = serde_saphyr::with_deserializer_from_str_with_options(text, options, |document| {
-            serde_path_to_error::deserialize::<_, Option<Self>>(document).map_err(|error| {
+            serde_path_to_error::deserialize::<_, Self>(NullAsEmpty(document)).map_err(|error| {
                 failed_at = error.path().to_string();
                 error.into_inner()
             })
         });
         let config = match parsed {
-            Ok(config) => config.unwrap_or_default(),
+            Ok(config) => config,
             Err(error) if matches!(failed_at.as_str(), "" | "." | "?") => bail!("{error}"),
             Err(error) => bail!("`{failed_at}`: {error}"),
         };

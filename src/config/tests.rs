@@ -37,6 +37,42 @@ fn a_file_of_comments_gives_the_defaults() {
 }
 
 #[test]
+fn a_list_map_or_section_whose_items_are_all_commented_out_holds_none() {
+    let clients = ["mesos", "yarn", "alertmanager"]
+        .map(|name| [name.into(), format!("{name}.urls"), format!("{name}.http")]);
+    let others = [
+        "labels",
+        "kubernetes",
+        "metrics",
+        "mesos.needs",
+        "policy",
+        "policy.budgets",
+        "policy.ignore",
+        "policy.teams",
+        "policy.teams.groups",
+    ];
+    for path in clients.as_flattened().iter().map(String::as_str).chain(others) {
+        let keys = path.split('.').enumerate().map(|(depth, key)| format!("{}{key}:\n", "  ".repeat(depth)));
+        let text = String::from_iter(keys) + "      # - an item\ninterval: 15s\n";
+        let config = Config::parse(&text).unwrap_or_else(|error| panic!("{path}: {error}"));
+        assert_eq!(format!("{config:?}"), format!("{:?}", Config::default()), "{path}");
+    }
+    Config::parse("policy:\n  ignore:\n  - group: dev\n    reason: trial\n    labels:\n      # team: a\n")
+        .unwrap();
+    assert!(
+        error("policy:\n  ignore:\n  - reason: trial\n    labels:\n      # team: a\n")
+            .contains("names nothing")
+    );
+}
+
+#[test]
+fn services_that_are_all_commented_out_do_not_bring_back_the_built_in_list() {
+    let services = |text| Config::parse(text).unwrap().mesos.services.map(|list| list.len());
+    assert_eq!(services("mesos:\n  services:\n    # - marathon\n"), Some(0));
+    assert_eq!(services("mesos:\n  # services: [marathon]\n"), None);
+}
+
+#[test]
 fn files_as_editors_save_them_load_alike() {
     let text = "interval: 30s\r\nyarn:\r\n  log: logs/rm.log\r\n";
     let utf16: Vec<u8> =
