@@ -76,3 +76,23 @@ fn scrape_configs_keep_the_agents_namespace_label() {
     }
     assert!(read("deploy/helm/schedwatch/templates/servicemonitor.yaml").contains("honorLabels: true"));
 }
+
+/// Each value that a unit or a drop-in gives the setting, in order.
+fn unit_values(file: &str, setting: &str) -> Vec<String> {
+    let unit = read(format!("deploy/systemd/{file}"));
+    unit.lines().filter_map(|line| Some(line.strip_prefix(setting)?.strip_prefix('=')?.to_owned())).collect()
+}
+
+/// systemd 219 skips the settings and values that it does not know, `DynamicUser` and `strict` among them.
+#[test]
+fn the_unit_is_neither_root_nor_free_to_write_on_systemd_219() {
+    assert_eq!(unit_values("schedwatch.service", "User"), ["schedwatch"]);
+    assert_eq!(unit_values("schedwatch.service", "ProtectSystem"), ["full", "strict"]);
+}
+
+#[test]
+fn the_drop_in_for_old_systemd_keeps_the_memory_limit_and_lifts_the_call_filter() {
+    assert_eq!(unit_values("schedwatch.service", "MemoryMax"), ["1G"]);
+    assert_eq!(unit_values("before-239.conf", "MemoryLimit"), ["1G"]);
+    assert_eq!(unit_values("before-239.conf", "SystemCallFilter"), [""]);
+}
