@@ -2,7 +2,7 @@
 listen: 127.0.0.1:19750
 
 kubernetes:
-  # The pod's service account, or else the usual kubeconfig.
+  # As kubectl finds it: $KUBECONFIG, ~/.kube/config, or else the pod's service account.
   enabled: true
   # From outside the cluster:
   # kubeconfig: kubeconfig.yaml

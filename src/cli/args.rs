@@ -118,7 +118,7 @@ pub struct Sources {
     /// The ResourceManager's log
     #[arg(long, value_name = "PATH", help_heading = "Sources")]
     yarn_log: Option<PathBuf>,
-    /// Kubernetes, by the pod's service account or else the usual kubeconfig
+    /// Kubernetes, as kubectl finds it: by $KUBECONFIG, ~/.kube/config or the pod's service account
     #[arg(long, help_heading = "Sources")]
     kubernetes: bool,
     /// Kubernetes, by this kubeconfig
