@@ -89,7 +89,7 @@ pub enum ApiError {
     #[error("{0}")]
     Interrupted(String),
     #[error("{url} gave no complete reply within {after:?}")]
-    Overdue { url: String, after: Duration },
+    Overdue { url: String, after: Duration, last_heard: Timestamp },
     /// A stated limit, by its label in the overflow counter.
     #[error("{message}")]
     PastLimit { limit: &'static str, message: String },

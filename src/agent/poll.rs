@@ -40,6 +40,14 @@ pub async fn keep_polling<A: Api>(
         desk.update(SourceKind::Api, |health| {
             health.errors += outcome.as_ref().map_or(1, |contact| contact.skipped);
             health.partial = outcome.as_ref().is_ok_and(|contact| contact.partial.is_some());
+            match &outcome {
+                Ok(_) => health.last_success = Some(jiff::Timestamp::now()),
+                // A dead watch looks like a quiet one, so the polls since it fell silent read nothing.
+                Err(ApiError::Overdue { last_heard, .. }) => {
+                    health.last_success = health.last_success.min(Some(*last_heard))
+                }
+                Err(_) => {}
+            }
             health.notes = outcome.as_ref().map(|contact| contact.notes.clone()).unwrap_or_default();
         });
         let outcome = outcome

@@ -1,5 +1,5 @@
 use std::sync::Mutex;
-use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicU32, Ordering};
 
 use super::*;
 use crate::cluster::{ApiError, Cluster, Contact, View};
@@ -115,4 +115,24 @@ fn only_listening_beyond_loopback_without_authentication_is_warned_of() {
         assert_eq!(is_exposed(address.parse().unwrap(), &open), exposed, "{address}");
         assert!(!is_exposed(address.parse().unwrap(), &guarded), "{address}");
     }
+}
+
+#[tokio::test]
+async fn a_slow_diagnosis_holds_up_no_poll() {
+    static POLLS: AtomicU32 = AtomicU32::new(0);
+    struct CountingApi;
+    impl Api for CountingApi {
+        type Cluster = FragileCluster;
+
+        async fn poll(&mut self, _: &Arc<Mutex<FragileCluster>>) -> Result<Contact, ApiError> {
+            POLLS.fetch_add(1, Ordering::SeqCst);
+            Ok(Contact::default())
+        }
+    }
+    let config = watch::channel(Arc::new(Config::parse("interval: 100ms").unwrap())).1;
+    let never_ending = |_: &Config| std::thread::sleep(std::time::Duration::MAX);
+    let sources = Sources { api: Some(CountingApi), log: None, settings: never_ending };
+    let desk = system::start(sources, config, Arc::default()).unwrap();
+    eventually("polls go on", async || POLLS.load(Ordering::SeqCst) > 3).await;
+    assert!(desk.judged().is_none());
 }

@@ -26,6 +26,7 @@ pub struct Reply {
     url: String,
     allowed: Duration,
     deadline: Instant,
+    last_heard: jiff::Timestamp,
     /// How far the server's clock is ahead of ours, if the reply is dated.
     pub skew: Option<jiff::SignedDuration>,
 }
@@ -77,6 +78,7 @@ impl Connection {
         }
         let allowed = allowed.unwrap_or(REQUEST_TIMEOUT);
         Ok(Reply {
+            last_heard: jiff::Timestamp::now(),
             skew: headers::skew(response.headers()),
             body: response.into_body(),
             url,
@@ -97,9 +99,14 @@ impl Reply {
             }
             // Not an interruption: a watch that resumed would look healthy until it timed out again.
             Err(_) => {
-                return Err(ApiError::Overdue { url: self.url.clone(), after: self.allowed });
+                return Err(ApiError::Overdue {
+                    url: self.url.clone(),
+                    after: self.allowed,
+                    last_heard: self.last_heard,
+                });
             }
         };
+        self.last_heard = jiff::Timestamp::now();
         buffer.extend_from_slice(frame.data_ref().map_or(&[], |bytes| bytes));
         if buffer.len() > MAX_REPLY_BYTES {
             let message = format!("the reply from {} is larger than {} MiB", self.url, MAX_REPLY_BYTES >> 20);

@@ -71,6 +71,7 @@ fn a_blind_agent_resolves_nothing_and_is_never_clear() {
     let report = watch.step(&two_nodes([]));
     assert!(report.findings[0].stale && report.findings[0].severity.is_some() && report.nodes.is_empty());
     watch.blind = false;
+    watch.step(&two_nodes([]));
     assert_eq!(watch.step(&two_nodes([])).verdict, Verdict::Clear);
     watch.blind = true;
     assert_eq!(watch.step(&two_nodes([])).verdict, Verdict::CannotTell);

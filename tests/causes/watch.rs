@@ -95,10 +95,10 @@ pub fn check_with<S: Scene>(
     assert!(watch.alerting().iter().all(|finding| finding.cause == cause), "{:#?}", watch.alerting());
     let found = watch.alerting()[0].clone();
     // A job that vanishes without being placed keeps its alert for a minute, in case it is being replaced.
-if watch.step(&cured(watch.minute)).verdict != Verdict::Clear {
-assert!(watch.alerting().iter().all(|finding| finding.cause == cause), "{:#?}", watch.alerting());
-}
-let after = watch.step(&cured(watch.minute));
+    if watch.step(&cured(watch.minute)).verdict != Verdict::Clear {
+        assert!(watch.alerting().iter().all(|finding| finding.cause == cause), "{:#?}", watch.alerting());
+    }
+    let after = watch.step(&cured(watch.minute));
     assert_eq!(after.verdict, Verdict::Clear, "not cured: {:#?}", after.findings);
 
     let mut watch = Watch::new(config);

@@ -83,14 +83,16 @@ impl<'a> Visibility<'a> {
     /// Whether the finding could still hold without this snapshot showing it. `job` is its job, if listed.
     pub fn cannot_confirm(&self, finding: &Finding, basis: &Basis, job: Option<&Job>) -> bool {
         let is_hidden = finding.job.as_ref().is_some_and(|job| self.hidden.contains(&job.id));
-        let dropped_from_list =
-            job.is_none() && (basis.job_list, self.snapshot.job_list) == (JobList::Whole, JobList::Partial);
+        // A list that has lost jobs may have lost this one. That matters for a stall, and not for mere waste.
+        let dropped_from_list = job.is_none()
+            && finding.cause != Cause::OverAllocation
+            && (basis.job_list, self.snapshot.job_list) == (JobList::Whole, JobList::Partial);
         if self.is_recovering || is_hidden || dropped_from_list {
             return true;
         }
         // Whatever else is lost, the API's word that the job has ended, or got going, settles it.
         let is_over = match job {
-            None => self.snapshot.job_list == JobList::Whole && !basis.may_be_unlisted,
+            None => self.snapshot.job_list != JobList::Absent && !basis.may_be_unlisted,
             Some(job) => basis.has_started(finding, job),
         };
         !is_over && self.lacks_any(&basis.inputs)

@@ -33,12 +33,8 @@ impl Filter {
 
     pub fn admits(&self, finding: &Finding) -> bool {
         let system: &str = finding.system.into();
-        let exact = [
-            (&self.id, finding.id.as_str()),
-            (&self.system, system),
-            (&self.group, finding.group()),
-            (&self.workload, &finding.workload),
-        ];
+        let exact =
+            [(&self.system, system), (&self.group, finding.group()), (&self.workload, &finding.workload)];
         let searched = [
             system,
             headline::subject(finding),
@@ -49,7 +45,10 @@ impl Filter {
             finding.cause.into(),
             finding.state.into(),
         ];
-        exact.iter().all(|(wanted, actual)| wanted.is_empty() || wanted == actual) && self.finds(&searched)
+        let is_linked = self.id.is_empty() || self.id == finding.id || finding.former_ids.contains(&self.id);
+        is_linked
+            && exact.iter().all(|(wanted, actual)| wanted.is_empty() || wanted == actual)
+            && self.finds(&searched)
     }
 
     pub fn admits_node(&self, node: &NodeReport, pool: &str) -> bool {

@@ -103,8 +103,10 @@ impl Scene for Master {
         let state =
             serde_json::from_value(json!({"slaves": self.agents, "frameworks": listed, "roles": roles}))
                 .unwrap();
-        cluster
-            .take_answers(Answers { metrics: serde_json::from_value(metrics.into()).unwrap(), state, ..Answers::default() }, now);
+        cluster.take_answers(
+            Answers { metrics: serde_json::from_value(metrics.into()).unwrap(), state, ..Answers::default() },
+            now,
+        );
     }
 
     fn settings(config: &Config) -> Settings {
