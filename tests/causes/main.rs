@@ -7,5 +7,6 @@ mod clocks;
 mod kubernetes;
 mod mesos;
 mod policy;
+mod sequences;
 mod watch;
 mod yarn;

@@ -5,7 +5,7 @@ use schedwatch::cluster::{Cluster, View};
 use schedwatch::config::Config;
 use schedwatch::diagnose::{SystemReport, Tracker, assemble, diagnose};
 use schedwatch::logline::{Era, Log};
-use schedwatch::model::{Cause, Finding, Report, SourceKind, Verdict};
+use schedwatch::model::{Cause, Finding, Report, SourceKind, SourceReport, Verdict};
 
 /// A cluster at one moment, as its API would show it.
 pub trait Scene {
@@ -25,6 +25,9 @@ pub struct Watch<S: Scene> {
     pub report: Report,
     /// The API cannot be read.
     pub blind: bool,
+    pub log_is_down: bool,
+    /// When the poller last saw a new master.
+    pub failed_over: Option<Timestamp>,
     pub cluster: S::Cluster,
     config: Config,
     tracker: Tracker,
@@ -35,7 +38,17 @@ impl<S: Scene> Watch<S> {
     pub fn new(config: &str) -> Self {
         let (config, report, cluster, tracker) =
             (Config::parse(config).unwrap(), Report::default(), S::Cluster::default(), Tracker::default());
-        Self { minute: 0, report, blind: false, cluster, config, tracker, log: None }
+        Self {
+            minute: 0,
+            report,
+            blind: false,
+            log_is_down: false,
+            failed_over: None,
+            cluster,
+            config,
+            tracker,
+            log: None,
+        }
     }
 
     pub fn log(&mut self, era: Era, lines: &str) {
@@ -45,19 +58,40 @@ impl<S: Scene> Watch<S> {
     }
 
     pub fn step(&mut self, scene: &S) -> &Report {
-        let (now, policy) = (at(self.minute), self.config.policy());
+        let now = at(self.minute);
         if !self.blind {
             scene.show(&mut self.cluster, now);
         }
-        let view = View { now, api: !self.blind, log: self.log.is_some(), once: false };
-        let snapshot = self.cluster.snapshot(&S::settings(&self.config), &view);
-        let down = Vec::from_iter(self.blind.then_some(SourceKind::Api));
+        self.minute += 1;
+        self.judge(now)
+    }
+
+    /// Diagnoses what the cluster has been shown so far.
+    pub fn judge(&mut self, now: Timestamp) -> &Report {
+        let (policy, system) = (self.config.policy(), S::Cluster::SYSTEM);
+        let view = View { now, api: !self.blind, log: self.log.is_some() && !self.log_is_down, once: false };
+        let mut snapshot = self.cluster.snapshot(&S::settings(&self.config), &view);
+        snapshot.failed_over = snapshot.failed_over.max(self.failed_over);
+        let down = [self.blind.then_some(SourceKind::Api), self.log_is_down.then_some(SourceKind::Log)];
+        let down: Vec<_> = down.into_iter().flatten().collect();
         self.tracker.track(&snapshot, diagnose(&snapshot, &policy, now), &down, &policy, now);
         let findings = self.tracker.findings().cloned().collect();
+        let report = |source| SourceReport {
+            system,
+            source,
+            up: false,
+            active: false,
+            last_success: None,
+            error: None,
+        };
+        let sources = down.into_iter().map(report).collect();
         self.report =
-            assemble([SystemReport::new(&snapshot, findings, Vec::new(), self.tracker.settled())], Some(now));
-        self.minute += 1;
+            assemble([SystemReport::new(&snapshot, findings, sources, self.tracker.settled())], Some(now));
         &self.report
+    }
+
+    pub fn is_clear(&self) -> bool {
+        self.report.verdict == Verdict::Clear
     }
 
     pub fn alerting(&self) -> Vec<&Finding> {

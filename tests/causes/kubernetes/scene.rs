@@ -1,9 +1,9 @@
 //! Builders for nodes, pods, events and quotas.
 
-use jiff::Timestamp;
+use jiff::{SignedDuration, Timestamp};
 use schedwatch::config::Config;
 use schedwatch::kubernetes::objects::Kind;
-use schedwatch::kubernetes::{Kubernetes, Settings};
+use schedwatch::kubernetes::{Kubernetes, Settings, Unavailable};
 use serde_json::{Value, json};
 
 use crate::watch::{Scene, at};
@@ -13,6 +13,7 @@ pub const INSUFFICIENT: &str = "0/2 nodes are available: 2 Insufficient cpu.";
 #[derive(Clone)]
 pub struct Object(Kind, Value);
 
+#[derive(Default)]
 pub struct Objects(pub Vec<Object>);
 
 impl Scene for Objects {
@@ -28,6 +29,40 @@ impl Scene for Objects {
 
     fn settings(config: &Config) -> Settings {
         Settings { pool_label: config.kubernetes.pool_label.clone() }
+    }
+}
+
+impl Objects {
+    /// Changes the cluster from these objects to `next`, as watches would. `failing` are the plurals of the
+    /// kinds that cannot be read, and `skew` is what the `Date` header shows.
+    pub fn update(
+        &mut self,
+        next: Self,
+        failing: &[&str],
+        skew: SignedDuration,
+        cluster: &mut Kubernetes,
+        now: Timestamp,
+    ) {
+        let decode = |object: &Value| serde_json::from_value(object.clone()).unwrap();
+        cluster.clock.observe(Some(skew));
+        for kind in [Kind::Node, Kind::Pod, Kind::Event, Kind::ResourceQuota] {
+            let fails = failing.contains(&kind.endpoint().plural);
+            cluster.set_availability(kind, fails.then_some(Unavailable::Failing));
+            if fails {
+                continue;
+            }
+            let before: Vec<_> = self.0.extract_if(.., |object| object.0 == kind).collect();
+            let after: Vec<_> = next.0.iter().filter(|object| object.0 == kind).cloned().collect();
+            let is_kept = |old: &Object| after.iter().any(|new| new.1["metadata"] == old.1["metadata"]);
+            for gone in before.iter().filter(|old| !is_kept(old)) {
+                cluster.remove(kind, &decode(&gone.1));
+            }
+            for changed in after.iter().filter(|new| before.iter().all(|old| old.1 != new.1)) {
+                cluster.put(kind, &decode(&changed.1), None, now).unwrap();
+            }
+            cluster.listed.insert(kind);
+            self.0.extend(after);
+        }
     }
 }
 
@@ -100,7 +135,11 @@ impl Object {
     }
 
     pub fn bound(self, node: &str, minute: i64) -> Self {
-        let condition = json!({"type": "PodScheduled", "status": "True", "lastTransitionTime": at(minute)});
+        self.bound_at(node, at(minute))
+    }
+
+    pub fn bound_at(self, node: &str, time: Timestamp) -> Self {
+        let condition = json!({"type": "PodScheduled", "status": "True", "lastTransitionTime": time});
         self.with("spec/nodeName", json!(node))
             .with("status", json!({"phase": "Running", "conditions": [condition]}))
     }

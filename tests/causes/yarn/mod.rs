@@ -1,4 +1,4 @@
-mod scene;
+pub mod scene;
 
 use schedwatch::cluster::{Cluster, View};
 use schedwatch::logline::Era;

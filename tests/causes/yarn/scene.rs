@@ -1,6 +1,6 @@
 //! The recorded answers of a real ResourceManager, and ways to vary them.
 
-use jiff::Timestamp;
+use jiff::{SignedDuration, Timestamp};
 use schedwatch::config::Config;
 use schedwatch::yarn::Yarn;
 use schedwatch::yarn::answers::Answers;
@@ -19,7 +19,17 @@ impl Scene for Replies {
     type Cluster = Yarn;
 
     fn show(&self, cluster: &mut Yarn, now: Timestamp) {
+        self.show_with_skew(None, cluster, now);
+    }
+
+    fn settings(_: &Config) {}
+}
+
+impl Replies {
+    /// `skew` is what the `Date` header shows. Without it, the replies count as saved files.
+    pub fn show_with_skew(&self, skew: Option<SignedDuration>, cluster: &mut Yarn, now: Timestamp) {
         let mut answers = Answers::default();
+        answers.live_skew = skew.map(Some);
         for reply in [json!({"apps": {"app": self.apps}}), json!({"nodes": {"node": self.nodes}})]
             .iter()
             .chain(&self.others)
@@ -28,8 +38,6 @@ impl Scene for Replies {
         }
         cluster.take_answers(answers, now);
     }
-
-    fn settings(_: &Config) {}
 }
 
 pub fn fixture(scenario: &str, file: &str) -> String {
