@@ -35,3 +35,7 @@ def conda(name: str, *packages: str) -> Path:
         run("micromamba", "create", "--quiet", "--yes", "--prefix", target, *channel, *packages)
 
     return cached(name, create) / "bin"
+
+
+def helm() -> Path:
+    return conda("helm", "kubernetes-helm") / "helm"

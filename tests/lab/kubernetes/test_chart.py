@@ -2,7 +2,7 @@
 
 import pytest
 
-from harness.install import REPOSITORY, conda
+from harness.install import REPOSITORY, helm
 from harness.process import run
 from harness.wait import until
 from kubernetes import scenarios
@@ -16,10 +16,9 @@ STRICTLY = ("--validate=strict", "--warnings-as-errors")
 @pytest.fixture(scope="session")
 def installed(shared_control_plane):
     kube = shared_control_plane
-    helm = conda("helm", "kubernetes-helm") / "helm"
     kube.kubectl("create", "namespace", NAME)
     kube.kubectl("label", "namespace", NAME, "pod-security.kubernetes.io/warn=restricted")
-    manifests = run(helm, "template", NAME, CHART, IN_NAMESPACE, "--set=dashboards.enabled=true")
+    manifests = run(helm(), "template", NAME, CHART, IN_NAMESPACE, "--set=dashboards.enabled=true")
     kube.kubectl("create", *STRICTLY, "--filename=-", stdin=manifests)
     # The API server applies a new role and its binding a moment after it has stored them.
     until("the role to apply", lambda: rights_of(kube, NAME) - rights_of(kube, "unbound"))
