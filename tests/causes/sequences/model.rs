@@ -14,8 +14,9 @@ const SHORTEST_BUDGET: SignedDuration = SignedDuration::from_mins(2);
 const AFTER_FAILOVER: SignedDuration = SignedDuration::from_mins(1);
 /// A new cause must last this long before it is reported.
 const HOLD: SignedDuration = SignedDuration::from_mins(1);
-/// Of unbroken sight, from the end of a stall.
-const RESOLVES_WITHIN: SignedDuration = SignedDuration::from_secs(75);
+/// Of unbroken sight, from the end of a stall: one hold for a last change of cause, one for the job's
+/// absence, and a tick.
+const RESOLVES_WITHIN: SignedDuration = SignedDuration::from_secs(135);
 
 /// What the agent says at one moment.
 pub struct Said {
