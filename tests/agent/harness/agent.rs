@@ -1,12 +1,15 @@
 //! Runs the binary.
 
-use std::io::{Read, Write};
+use std::io::{BufRead, BufReader, PipeReader, PipeWriter, Read, Write};
 use std::net::TcpStream;
 use std::process::{Child, Command, ExitStatus, Stdio};
+use std::time::{Duration, Instant};
 
 use serde_json::Value;
 
 use super::{File, PATIENCE, Seen, eventually};
+
+const QUICK: [&str; 4] = ["--interval", "100ms", "--stall-after", "200ms"];
 
 pub struct Agent {
     pub config: File,
@@ -38,6 +41,12 @@ pub fn run_to_end(arguments: &[&str], config: impl ToString) -> Outcome {
     Outcome { code: status.code(), text: output.read() }
 }
 
+fn address_in(said: &str, announcement: &str) -> Option<String> {
+    let (_, rest) = said.split_once(&format!("{announcement}http://127.0.0.1:"))?;
+    let (port, _) = rest.split_once(|letter: char| !letter.is_ascii_digit())?;
+    Some(format!("127.0.0.1:{port}"))
+}
+
 impl Process {
     fn start(command: &mut Command, output: &File) -> Self {
         let output = std::fs::File::create(&output.path).unwrap();
@@ -62,9 +71,35 @@ impl Agent {
     }
 
     pub fn with_flags(config: &Value, flags: &[&str]) -> Self {
+        Self::with_only_flags(config, &[&QUICK, flags].concat())
+    }
+
+    /// Up to a minute, `budget` is also how long a change must last to be believed.
+    pub fn with_budget(config: &Value, budget: &str) -> Self {
+        Self::with_only_flags(config, &["--interval", "100ms", "--stall-after", budget])
+    }
+
+    pub fn with_only_flags(config: &Value, flags: &[&str]) -> Self {
         let config = File::with(config);
-        let mut run = command(&["run", "--interval", "100ms", "--stall-after", "200ms"]);
-        Self::spawn(run.args(flags).arg("--config").arg(&config.path), config, "listening on ")
+        Self::spawn(command(&["run"]).args(flags).arg("--config").arg(&config.path), config, "listening on ")
+    }
+
+    /// Its standard error is a pipe, which is read as far as its address. Also returns both ends of that.
+    pub fn logging_to_a_pipe(config: &Value) -> (Self, PipeReader, PipeWriter) {
+        let (config, (reader, writer)) = (File::with(config), std::io::pipe().unwrap());
+        let mut run = command(&["run", "--listen", "127.0.0.1:0"]);
+        run.args(QUICK).arg("--config").arg(&config.path).stderr(writer.try_clone().unwrap());
+        let process = Process(run.spawn().unwrap());
+        let (sender, said) = std::sync::mpsc::channel();
+        let lines = BufReader::new(reader.try_clone().unwrap()).lines();
+        let reading = std::thread::spawn(move || {
+            sender.send(
+                lines.map_while(Result::ok).find_map(|line| address_in(&(line + "\n"), "listening on ")),
+            )
+        });
+        let address = said.recv_timeout(PATIENCE).unwrap().unwrap();
+        reading.join().unwrap().unwrap();
+        (Self { config, log: File::with(""), address, process }, reader, writer)
     }
 
     /// Its output must give its URL after `announcement`.
@@ -74,9 +109,7 @@ impl Agent {
         let address = eventually(|| {
             assert!(process.0.try_wait().unwrap().is_none(), "it exited: {}", log.read());
             let said = log.read();
-            let rest = said.split_once(&format!("{announcement}http://127.0.0.1:")).map(|parts| parts.1);
-            let port = rest.and_then(|rest| rest.split_once(|letter: char| !letter.is_ascii_digit()));
-            port.map(|(port, _)| format!("127.0.0.1:{port}")).ok_or(format!("no address in {said:?}"))
+            address_in(&said, announcement).ok_or(format!("no address in {said:?}"))
         });
         Self { config, log, address, process }
     }
@@ -113,6 +146,15 @@ impl Agent {
                 String::from_iter(samples),
                 self.log.read()
             ))
+        })
+    }
+
+    /// Makes the assertions in `check` at every look for so long. Returns the last look.
+    pub fn throughout(&self, span: Duration, mut check: impl FnMut(&Seen)) -> Seen {
+        let began = Instant::now();
+        self.wait_until(|seen| {
+            check(seen);
+            began.elapsed() >= span
         })
     }
 

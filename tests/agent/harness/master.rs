@@ -70,6 +70,16 @@ impl Master {
         change(self.answers.lock().unwrap().entry(answer).or_default());
     }
 
+    /// Replaces a ResourceManager's nodes and applications, under one queue with no limits.
+    pub fn set_cluster(&self, nodes: &[Value], apps: &[Value]) {
+        let root = json!({"queueName": "root", "queues": {"queue": {"queueName": "default"}}});
+        self.answers.lock().unwrap().extend([
+            ("scheduler", json!({"scheduler": {"schedulerInfo": root}})),
+            ("nodes", json!({"nodes": {"node": nodes}})),
+            ("apps", json!({"apps": {"app": apps}})),
+        ]);
+    }
+
     /// The exported series that follows [`Self::set_count`].
     pub fn counter(&self) -> &'static str {
         match self.system {

@@ -1,8 +1,11 @@
 //! The agent as a child process, and the servers that it is pointed at.
 
 mod agent;
+mod alertmanager;
 mod api_server;
+pub mod applications;
 mod master;
+pub mod objects;
 mod seen;
 mod server;
 
@@ -12,6 +15,7 @@ use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
 pub use agent::{Agent, command, run_to_end};
+pub use alertmanager::Alertmanager;
 pub use api_server::{ApiServer, DRIVER, pending_pod};
 pub use master::{Master, mesos_lines};
 pub use seen::Seen;

@@ -60,6 +60,17 @@ impl Seen {
         self.series("finding_since_timestamp_seconds")
     }
 
+    /// Whether a finding has this cause, and one alerts with it.
+    pub fn pages_for(&self, cause: &str) -> bool {
+        let label = format!(r#"cause="{cause}""#);
+        self.findings().iter().any(|finding| finding["cause"] == cause && !finding["severity"].is_null())
+            && self.alerts().iter().any(|alert| alert.0.contains(&label))
+    }
+
+    pub fn has_note(&self, text: &str) -> bool {
+        self.report["notes"].as_array().unwrap().iter().any(|note| note.as_str().unwrap().contains(text))
+    }
+
     /// It sees, and its one finding alerts.
     pub fn is_freshly_stuck(&self) -> bool {
         let fresh = matches!(self.findings(), [finding] if finding["stale"] == false);

@@ -6,9 +6,11 @@ use std::net::{SocketAddr, TcpListener, TcpStream};
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex};
 use std::thread;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use flate2::write::GzEncoder;
+use jiff::fmt::rfc2822::DateTimePrinter;
+use jiff::{SignedDuration, Timestamp};
 
 /// In every faulty reply that has room for it. Servers do echo credentials in their errors.
 pub const ERROR_BODY: &str = "planted-in-an-error-body";
@@ -19,6 +21,7 @@ pub struct Request {
     pub query: BTreeMap<String, String>,
     pub authorization: Option<String>,
     pub body: String,
+    pub arrived: Instant,
 }
 
 pub enum Reply {
@@ -31,6 +34,8 @@ pub enum Reply {
 #[derive(Clone, Debug)]
 pub enum Fault {
     Status(u16),
+    /// A status, and the seconds to wait.
+    RetryAfter(u16, u32),
     Redirect(String),
     Disconnect,
     Hang,
@@ -50,10 +55,15 @@ pub struct Server {
     shared: Arc<Shared>,
 }
 
+type Interceptor = Box<dyn FnMut(&Request) -> Option<Reply> + Send>;
+
 struct Shared {
     answer: Box<dyn Fn(&Request) -> Reply + Send + Sync>,
     /// Each applies to the paths that end so.
     faults: Mutex<Vec<(&'static str, Fault)>>,
+    interceptor: Mutex<Interceptor>,
+    /// How far ahead the `Date` header is. Without it, there is no such header.
+    skew: Mutex<Option<SignedDuration>>,
     requests: Mutex<Vec<Request>>,
     stopped: AtomicBool,
 }
@@ -65,6 +75,8 @@ impl Server {
         let shared = Arc::new(Shared {
             answer: Box::new(answer),
             faults: Mutex::default(),
+            interceptor: Mutex::new(Box::new(|_| None)),
+            skew: Mutex::default(),
             requests: Mutex::default(),
             stopped: AtomicBool::new(false),
         });
@@ -90,6 +102,15 @@ impl Server {
 
     pub fn fail_at(&self, path_end: &'static str, fault: Fault) {
         self.shared.faults.lock().unwrap().insert(0, (path_end, fault));
+    }
+
+    /// Sees each request first, as a proxy would, and may answer it.
+    pub fn intercept(&self, answer: impl FnMut(&Request) -> Option<Reply> + Send + 'static) {
+        *self.shared.interceptor.lock().unwrap() = Box::new(answer);
+    }
+
+    pub fn set_clock_ahead(&self, skew: SignedDuration) {
+        *self.shared.skew.lock().unwrap() = Some(skew);
     }
 
     pub fn recover(&self) {
@@ -118,17 +139,27 @@ impl Shared {
         faults.iter().find(|(end, _)| request.path.ends_with(end)).map(|entry| entry.1.clone())
     }
 
+    fn date_header(&self) -> String {
+        let Some(skew) = *self.skew.lock().unwrap() else { return String::new() };
+        let date = DateTimePrinter::new().timestamp_to_rfc9110_string(&(Timestamp::now() + skew)).unwrap();
+        format!("Date: {date}\r\n")
+    }
+
     fn serve(&self, mut stream: TcpStream) -> io::Result<()> {
         let request = read_request(&stream)?;
-        let reply = self.fault(&request).map_or_else(|| (self.answer)(&request), Reply::Fault);
+        let intercepted = self.interceptor.lock().unwrap()(&request);
+        let reply = intercepted.or_else(|| self.fault(&request).map(Reply::Fault));
+        let reply = reply.unwrap_or_else(|| (self.answer)(&request));
         self.requests.lock().unwrap().push(request.clone());
         match reply {
-            Reply::Json(body) => whole(&mut stream, 200, "", body.as_bytes()),
+            Reply::Json(body) => whole(&mut stream, 200, &self.date_header(), body.as_bytes()),
             Reply::Fault(fault) => misbehave(&mut stream, fault),
-            Reply::Stream(mut more) => chunks(&mut stream, Duration::from_millis(20), || {
-                let open = self.fault(&request).is_none() && !self.stopped.load(Ordering::SeqCst);
-                open.then(&mut more).flatten()
-            }),
+            Reply::Stream(mut more) => {
+                chunks(&mut stream, &self.date_header(), Duration::from_millis(20), || {
+                    let open = self.fault(&request).is_none() && !self.stopped.load(Ordering::SeqCst);
+                    open.then(&mut more).flatten()
+                })
+            }
         }
     }
 }
@@ -148,7 +179,13 @@ fn read_request(stream: &TcpStream) -> io::Result<Request> {
         .take(header("content-length").map_or(0, |length| length.parse().unwrap()))
         .read_to_string(&mut body)?;
     let query = url::form_urlencoded::parse(query.as_bytes()).into_owned().collect();
-    Ok(Request { path: path.into(), query, authorization: header("authorization"), body })
+    Ok(Request {
+        path: path.into(),
+        query,
+        authorization: header("authorization"),
+        body,
+        arrived: Instant::now(),
+    })
 }
 
 fn misbehave(stream: &mut TcpStream, fault: Fault) -> io::Result<()> {
@@ -165,11 +202,14 @@ fn misbehave(stream: &mut TcpStream, fault: Fault) -> io::Result<()> {
         Fault::Status(status) => {
             whole(stream, status, "", format!(r#"{{"message": "{ERROR_BODY}"}}"#).as_bytes())
         }
+        Fault::RetryAfter(status, seconds) => {
+            whole(stream, status, &format!("Retry-After: {seconds}\r\n"), b"{}")
+        }
         Fault::Redirect(to) => whole(stream, 307, &format!("Location: {to}/?ticket={ERROR_BODY}\r\n"), b""),
         Fault::Disconnect => Ok(()),
         Fault::Hang => io::copy(stream, &mut io::sink()).map(drop),
-        Fault::Trickle => chunks(stream, Duration::from_millis(20), || Some(" ".into())),
-        Fault::Endless => chunks(stream, Duration::ZERO, || Some(" ".repeat(1 << 16))),
+        Fault::Trickle => chunks(stream, "", Duration::from_millis(20), || Some(" ".into())),
+        Fault::Endless => chunks(stream, "", Duration::ZERO, || Some(" ".repeat(1 << 16))),
         Fault::GzipBomb => {
             let mut bomb = GzEncoder::new(Vec::new(), flate2::Compression::fast());
             bomb.write_all(&vec![b' '; 2 << 20])?;
@@ -187,10 +227,12 @@ fn whole(stream: &mut TcpStream, status: u16, headers: &str, body: &[u8]) -> io:
 /// Never sends the chunk that ends a body properly.
 fn chunks(
     stream: &mut TcpStream,
+    headers: &str,
     pause: Duration,
     mut more: impl FnMut() -> Option<String>,
 ) -> io::Result<()> {
-    stream.write_all(b"HTTP/1.1 200 OK\r\nConnection: close\r\nTransfer-Encoding: chunked\r\n\r\n")?;
+    let head = format!("HTTP/1.1 200 OK\r\nConnection: close\r\n{headers}Transfer-Encoding: chunked\r\n\r\n");
+    stream.write_all(head.as_bytes())?;
     while let Some(chunk) = more() {
         if !chunk.is_empty() {
             stream.write_all(format!("{:x}\r\n{chunk}\r\n", chunk.len()).as_bytes())?;
