@@ -38,6 +38,8 @@ pub struct Model {
     shown_refusal: Option<Timestamp>,
     /// The obstacle that the agent last saw, and since when.
     shown_obstacle: Option<(Option<Obstacle>, Timestamp)>,
+    /// Whether the API showed the job when it was last read.
+    was_shown: bool,
     paging: BTreeSet<String>,
     /// Ticks at which a stall was past its budget, and at which an alert ended.
     pub overdue: u32,
@@ -51,8 +53,9 @@ impl Model {
             || world.failed_over.is_some_and(|at| now < at + AFTER_FAILOVER);
         self.last_blind = is_blind.then_some(now).or(self.last_blind);
         self.follow_wait(world);
-        if !is_blind && self.shown_obstacle.is_none_or(|shown| shown.0 != world.obstacle) {
-            self.shown_obstacle = Some((world.obstacle, now));
+        self.shown_obstacle.take_if(|shown| shown.0 != world.obstacle);
+        if !is_blind {
+            self.shown_obstacle.get_or_insert((world.obstacle, now));
         }
         let stalled = world.stalled().map(|job| &job.name);
         self.last_stalled.extend(stalled.map(|name| (name.clone(), now)));
@@ -114,6 +117,12 @@ impl Model {
         // A job whose pod goes while events are failing is taken to have ended, though a quota may refuse it.
         if by_quota && world.has(Fault::Events) && self.shown_refusal != Some(shown_since) {
             (self.known_wait, self.paged) = (None, None);
+        }
+        // Until it pages, a job that was last seen without a pod is forgotten during an outage.
+        if !world.has(Fault::Api) {
+            self.was_shown = is_shown;
+        } else if !self.was_shown && self.paged.is_none() {
+            self.known_wait = None;
         }
         if is_shown {
             self.shown_refusal = (by_quota && self.is_confirmed(world)).then_some(shown_since);

@@ -28,8 +28,7 @@ impl Scene for Replies {
 impl Replies {
     /// `skew` is what the `Date` header shows. Without it, the replies count as saved files.
     pub fn show_with_skew(&self, skew: Option<SignedDuration>, cluster: &mut Yarn, now: Timestamp) {
-        let mut answers = Answers::default();
-        answers.live_skew = skew.map(Some);
+        let mut answers = Answers { live_skew: skew.map(Some), ..Answers::default() };
         for reply in [json!({"apps": {"app": self.apps}}), json!({"nodes": {"node": self.nodes}})]
             .iter()
             .chain(&self.others)
