@@ -42,6 +42,14 @@ groups:
             {{- "" }}&workload={{ urlquery $labels.workload }}{{ end }}
           runbook_url: docs/runbooks.md#schedwatchnoscheduler
 
+      - alert: SchedwatchAdmissionRefused
+        expr: floor(time() - workload:schedwatch_finding_since_timestamp_seconds:min{cause="admission_refused"})
+        annotations:
+          summary: "{{ $labels.workload }} in {{ $labels.group }}: its pods cannot be created"
+          description: *description
+          status_url: *status_url
+          runbook_url: docs/runbooks.md#schedwatchadmissionrefused
+
       - alert: SchedwatchNoUsableNodes
         expr: floor(time() - workload:schedwatch_finding_since_timestamp_seconds:min{cause="no_usable_nodes"})
         annotations:
@@ -105,6 +113,22 @@ groups:
           description: *description
           status_url: *status_url
           runbook_url: docs/runbooks.md#schedwatchcoordinatordeadlock
+
+      - alert: SchedwatchGangDeadlock
+        expr: floor(time() - workload:schedwatch_finding_since_timestamp_seconds:min{cause="gang_deadlock"})
+        annotations:
+          summary: "{{ $labels.workload }} in {{ $labels.group }}: its gang can never become whole"
+          description: *description
+          status_url: *status_url
+          runbook_url: docs/runbooks.md#schedwatchgangdeadlock
+
+      - alert: SchedwatchRolloutBlocked
+        expr: floor(time() - workload:schedwatch_finding_since_timestamp_seconds:min{cause="rollout_blocked"})
+        annotations:
+          summary: "{{ $labels.workload }} in {{ $labels.group }}: its new revision waits for room that the old one holds"
+          description: *description
+          status_url: *status_url
+          runbook_url: docs/runbooks.md#schedwatchrolloutblocked
 
       - alert: SchedwatchStrandedResources
         expr: floor(time() - workload:schedwatch_finding_since_timestamp_seconds:min{cause="stranded_resources"})

@@ -7,7 +7,9 @@ tests:
       - {series: schedwatch_source_up, values: 1x9}
       - {series: schedwatch_settled, values: 1x9}
       - {series: 'schedwatch_findings{cause="cluster_full",state="waiting"}', values: 50x9}
+      - {series: 'schedwatch_findings{cause="suspended",state="waiting"}', values: 3x9}
       - {series: 'schedwatch_finding_since_timestamp_seconds{cause="no_scheduler"}', values: &reported _ _ 0 0 stale}
+      - {series: 'schedwatch_finding_since_timestamp_seconds{cause="admission_refused"}', values: *reported}
       - {series: 'schedwatch_finding_since_timestamp_seconds{cause="no_usable_nodes"}', values: *reported}
       - {series: 'schedwatch_finding_since_timestamp_seconds{cause="volume"}', values: *reported}
       - {series: 'schedwatch_finding_since_timestamp_seconds{cause="placement"}', values: *reported}
@@ -16,6 +18,8 @@ tests:
       - {series: 'schedwatch_finding_since_timestamp_seconds{cause="quota"}', values: *reported}
       - {series: 'schedwatch_finding_since_timestamp_seconds{cause="am_limit"}', values: *reported}
       - {series: 'schedwatch_finding_since_timestamp_seconds{cause="coordinator_deadlock"}', values: *reported}
+      - {series: 'schedwatch_finding_since_timestamp_seconds{cause="gang_deadlock"}', values: *reported}
+      - {series: 'schedwatch_finding_since_timestamp_seconds{cause="rollout_blocked"}', values: *reported}
       - {series: 'schedwatch_finding_since_timestamp_seconds{cause="stranded_resources"}', values: *reported}
       - {series: 'schedwatch_finding_since_timestamp_seconds{cause="autoscaler_blocked"}', values: *reported}
       - {series: 'schedwatch_finding_since_timestamp_seconds{cause="offers_hoarded"}', values: *reported}
@@ -32,6 +36,7 @@ tests:
         expr: count by (alertname, cause) (ALERTS{alertstate="firing"})
         exp_samples:
           - {labels: '{alertname="SchedwatchNoScheduler",cause="no_scheduler"}', value: 1}
+          - {labels: '{alertname="SchedwatchAdmissionRefused",cause="admission_refused"}', value: 1}
           - {labels: '{alertname="SchedwatchNoUsableNodes",cause="no_usable_nodes"}', value: 1}
           - {labels: '{alertname="SchedwatchVolume",cause="volume"}', value: 1}
           - {labels: '{alertname="SchedwatchPlacement",cause="placement"}', value: 1}
@@ -40,6 +45,8 @@ tests:
           - {labels: '{alertname="SchedwatchQuota",cause="quota"}', value: 1}
           - {labels: '{alertname="SchedwatchAmLimit",cause="am_limit"}', value: 1}
           - {labels: '{alertname="SchedwatchCoordinatorDeadlock",cause="coordinator_deadlock"}', value: 1}
+          - {labels: '{alertname="SchedwatchGangDeadlock",cause="gang_deadlock"}', value: 1}
+          - {labels: '{alertname="SchedwatchRolloutBlocked",cause="rollout_blocked"}', value: 1}
           - {labels: '{alertname="SchedwatchStrandedResources",cause="stranded_resources"}', value: 1}
           - {labels: '{alertname="SchedwatchAutoscalerBlocked",cause="autoscaler_blocked"}', value: 1}
           - {labels: '{alertname="SchedwatchOffersHoarded",cause="offers_hoarded"}', value: 1}
