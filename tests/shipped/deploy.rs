@@ -64,9 +64,21 @@ fn the_chart_and_the_sidecar_run_this_version() {
 
 #[test]
 fn the_agent_may_only_list_and_watch() {
-    let resources = ["nodes", "pods", "events", "resourcequotas"];
-    let expected = json!([{"apiGroups": [""], "resources": resources, "verbs": ["list", "watch"]}]);
-    assert_eq!(manifest("ClusterRole")["rules"], expected);
+    let granted = [
+        ("", "nodes pods events resourcequotas"),
+        ("", "namespaces limitranges persistentvolumeclaims persistentvolumes"),
+        ("apps", "deployments replicasets statefulsets daemonsets"),
+        ("batch", "jobs cronjobs"),
+        ("storage.k8s.io", "storageclasses"),
+        ("scheduling.k8s.io", "priorityclasses"),
+        ("resource.k8s.io", "resourceclaims resourceslices deviceclasses"),
+        ("quota.openshift.io", "clusterresourcequotas"),
+    ];
+    let expected = granted.map(|(group, resources)| {
+        let resources: Vec<_> = resources.split(' ').collect();
+        json!({"apiGroups": [group], "resources": resources, "verbs": ["list", "watch"]})
+    });
+    assert_eq!(manifest("ClusterRole")["rules"], json!(expected));
 }
 
 #[test]

@@ -5,7 +5,7 @@ import pytest
 from harness.install import REPOSITORY, helm
 from harness.process import run
 from harness.wait import until
-from kubernetes import scenarios
+from kubernetes import kinds, scenarios
 
 NAME = "schedwatch"
 CHART = REPOSITORY / "deploy/helm/schedwatch"
@@ -34,8 +34,7 @@ def rights_of(kube, account):
 def test_the_service_account_may_only_list_and_watch(kube):
     granted = rights_of(kube, NAME) - rights_of(kube, "unbound")
 
-    resources = ("nodes", "pods", "events", "resourcequotas")
-    assert granted == {f"{resource} [] [] [list watch]" for resource in resources}
+    assert granted == {f"{kind.resource} [] [] [list watch]" for kind in kinds.READ.values()}
 
 
 @pytest.mark.usefixtures("installed")
