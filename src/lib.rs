@@ -5,14 +5,10 @@
 //! tests, and may change in any release.
 
 mod agent;
-mod backoff;
 mod cli;
 mod demo;
 mod lenient;
-mod sources;
 
-#[doc(hidden)]
-pub mod cluster;
 #[doc(hidden)]
 pub mod config;
 #[doc(hidden)]
@@ -20,20 +16,20 @@ pub mod diagnose;
 #[doc(hidden)]
 pub mod explain;
 #[doc(hidden)]
+pub mod fit;
+#[doc(hidden)]
 pub mod http;
 #[doc(hidden)]
-pub mod kubernetes;
-#[doc(hidden)]
 pub mod logline;
-#[doc(hidden)]
-pub mod mesos;
 #[doc(hidden)]
 pub mod model;
 #[doc(hidden)]
 pub mod output;
 #[doc(hidden)]
-pub mod tail;
+pub mod source;
 #[doc(hidden)]
-pub mod yarn;
+pub mod systems;
+#[doc(hidden)]
+pub mod tail;
 
 pub use cli::main;

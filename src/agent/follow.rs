@@ -7,10 +7,10 @@ use std::time::{Duration, Instant};
 
 use jiff::Timestamp;
 
-use super::desk::Desk;
-use crate::cluster::{Cluster, lock};
-use crate::logline::{Era, Log};
+use super::status::SystemStatus;
+use crate::logline::{LineAge, Log};
 use crate::model::SourceKind;
+use crate::source::{Cluster, lock};
 use crate::tail::{Event, Progress, Start, Tailer};
 
 const BACKLOG_BYTES: u64 = 16 << 20;
@@ -26,15 +26,15 @@ pub struct Follower<C> {
     caught_up: bool,
     failing: bool,
     cluster: Arc<Mutex<C>>,
-    desk: Arc<Desk>,
+    status: Arc<SystemStatus>,
 }
 
 impl<C: Cluster> Follower<C> {
-    pub fn new(path: PathBuf, from_start: bool, cluster: Arc<Mutex<C>>, desk: Arc<Desk>) -> Self {
+    pub fn new(path: PathBuf, from_start: bool, cluster: Arc<Mutex<C>>, status: Arc<SystemStatus>) -> Self {
         let tailer =
             Tailer::new(path, if from_start { Start::Beginning } else { Start::Backlog(BACKLOG_BYTES) });
-        desk.overflow("line_bytes", 0.0);
-        Self { tailer, log: Log::tailed(Timestamp::now()), caught_up: false, failing: false, cluster, desk }
+        status.overflow("line_bytes", 0.0);
+        Self { tailer, log: Log::tailed(Timestamp::now()), caught_up: false, failing: false, cluster, status }
     }
 
     pub fn run(mut self) {
@@ -47,14 +47,14 @@ impl<C: Cluster> Follower<C> {
             // A file that appears later has a history of its own.
             self.caught_up = outcome.is_ok();
             let newly_failing = !std::mem::replace(&mut self.failing, outcome.is_err()) && self.failing;
-            self.desk.update(SourceKind::Log, |health| {
+            self.status.update(SourceKind::Log, |health| {
                 health.errors += u64::from(newly_failing);
                 health.notes =
                     Vec::from_iter(self.log.skew_note(&format!("the {} log", C::SYSTEM), Timestamp::now()));
             });
             let more = outcome == Ok(Progress::More);
             let active = outcome.map(|_| lock(&self.cluster).log_is_active());
-            self.desk.conclude(SourceKind::Log, active, Instant::now() + READ_DEADLINE);
+            self.status.conclude(SourceKind::Log, active, Instant::now() + READ_DEADLINE);
             if !more {
                 self.tailer.wait(LONGEST_WAIT);
             }
@@ -65,10 +65,10 @@ impl<C: Cluster> Follower<C> {
         let (mut blocks, mut too_long) = (0, 0);
         let progress = self.tailer.poll(&mut |event| match event {
             Event::Lines { bytes, backlog } => {
-                self.log.era = match (backlog, self.caught_up) {
-                    (true, _) => Era::Backlog,
-                    (false, false) => Era::Past,
-                    (false, true) => Era::Live(Timestamp::now()),
+                self.log.age = match (backlog, self.caught_up) {
+                    (true, _) => LineAge::Backlog,
+                    (false, false) => LineAge::Past,
+                    (false, true) => LineAge::Live(Timestamp::now()),
                 };
                 self.log.read_at = Some(Timestamp::now());
                 // Caught here, or the tailer would offer the same block for ever.
@@ -81,9 +81,9 @@ impl<C: Cluster> Follower<C> {
         });
         if blocks + too_long > 0 {
             let cluster = lock(&self.cluster);
-            self.desk.set_counters(cluster.counters());
-            self.desk.overflow("line_bytes", too_long as f64);
-            self.desk.update(SourceKind::Log, |health| {
+            self.status.set_counters(cluster.counters());
+            self.status.overflow("line_bytes", too_long as f64);
+            self.status.update(SourceKind::Log, |health| {
                 health.lines += std::mem::take(&mut self.log.lines) + too_long;
                 health.errors += std::mem::take(&mut self.log.malformed) + too_long;
             });

@@ -1,12 +1,12 @@
 //! The long-running agent: a thread for each system and each log, and a server that waits on none of them.
 
-mod board;
-mod desk;
+mod diagnoser;
 mod follow;
-mod judge;
 mod poll;
+mod publisher;
 mod reload;
 mod routes;
+mod status;
 mod system;
 #[cfg(test)]
 mod tests;
@@ -21,20 +21,14 @@ use tokio::signal::unix::{SignalKind, signal};
 use tokio::sync::watch;
 use tokio::task::JoinSet;
 
-use crate::cluster::Api;
-use crate::config::{Address, Config};
+use crate::config::{Config, Visitor};
 use crate::http::server::{WebConfig, serve};
 use crate::model::Report;
 use crate::output::alertmanager::{Sender, Settings};
-use crate::sources::{self, Sources, Visitor};
-use board::Board;
-use desk::Desk;
-
-/// The config file, and how to read it again with the flags laid over it.
-pub struct ConfigFile {
-    pub path: PathBuf,
-    pub load: Box<dyn Fn() -> Result<Config> + Send>,
-}
+use crate::source::{Address, Section};
+use publisher::ReportPublisher;
+pub use reload::ConfigFile;
+use status::SystemStatus;
 
 pub struct Agent {
     pub address: SocketAddr,
@@ -42,15 +36,18 @@ pub struct Agent {
     tasks: JoinSet<()>,
 }
 
+/// Starts nothing until the settings of every system have proved sound.
 struct Starter {
     config: watch::Receiver<Arc<Config>>,
     changed: Arc<tokio::sync::Notify>,
-    desks: Vec<Arc<Desk>>,
+    ready: Vec<Box<dyn FnOnce() -> Result<Arc<SystemStatus>>>>,
 }
 
 impl Visitor for Starter {
-    fn visit<A: Api + Send>(&mut self, sources: Sources<A>) -> Result<()> {
-        self.desks.push(system::start(sources, self.config.clone(), self.changed.clone())?);
+    fn visit<S: Section>(&mut self, config: &Config, section: fn(&Config) -> &S) -> Result<()> {
+        let (api, log) = (section(config).connect()?, section(config).log().map(PathBuf::from));
+        let (config, changed) = (self.config.clone(), self.changed.clone());
+        self.ready.push(Box::new(move || system::start(api, log, section, config, changed)));
         Ok(())
     }
 }
@@ -68,18 +65,19 @@ impl Agent {
         }
 
         let config = watch::Sender::new(Arc::new(config));
-        let mut starter = Starter { config: config.subscribe(), changed: Arc::default(), desks: Vec::new() };
-        sources::visit(&config.borrow().clone(), &mut starter)?;
-        let board =
-            Arc::new(Board::new(starter.desks, sender.as_ref().map(|sender| sender.overflow.clone())));
-        let reports = board.reports.subscribe();
+        let mut starter = Starter { config: config.subscribe(), changed: Arc::default(), ready: Vec::new() };
+        config.borrow().clone().visit_sources(&mut starter)?;
+        let statuses = starter.ready.into_iter().map(|start| start()).collect::<Result<_>>()?;
+        let publisher =
+            Arc::new(ReportPublisher::new(statuses, sender.as_ref().map(|sender| sender.overflow.clone())));
+        let reports = publisher.reports.subscribe();
 
         let mut tasks = JoinSet::new();
         // Whoever waits for the next line may signal, or change the file, as soon as it is there.
-        let reloading = reload::watch(file, signal(SignalKind::hangup())?, config, board.clone());
+        let reloading = reload::watch(file, signal(SignalKind::hangup())?, config, publisher.clone());
         tracing::info!("listening on {}://{address}", web.scheme());
-        tasks.spawn(serve(listener, routes::router(board.clone()), web));
-        tasks.spawn(board.keep_current(starter.changed));
+        tasks.spawn(serve(listener, routes::router(publisher.clone()), web));
+        tasks.spawn(publisher.keep_current(starter.changed));
         tasks.spawn(reloading);
         if let Some(sender) = sender {
             tasks.spawn(sender.run(reports.clone()));

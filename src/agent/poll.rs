@@ -7,11 +7,11 @@ use std::time::{Duration, Instant};
 use futures_util::FutureExt;
 use tokio::time::{sleep, timeout};
 
-use super::desk::{Desk, GRACE};
-use crate::backoff::Backoff;
-use crate::cluster::{Api, ApiError};
+use super::status::{GRACE, SystemStatus};
 use crate::http::HttpError;
 use crate::model::SourceKind;
+use crate::source::Backoff;
+use crate::source::{Api, ApiError};
 
 /// Between polls, however often one is called for.
 const SHORTEST_PAUSE: Duration = Duration::from_millis(500);
@@ -19,11 +19,11 @@ const SHORTEST_PAUSE: Duration = Duration::from_millis(500);
 pub async fn keep_polling<A: Api>(
     mut api: A,
     cluster: &Arc<Mutex<A::Cluster>>,
-    desk: &Desk,
+    status: &SystemStatus,
     interval: Duration,
 ) {
     let mut backoff = Backoff::new(interval);
-    desk.overflow("reply_bytes", 0.0);
+    status.overflow("reply_bytes", 0.0);
     loop {
         let began = Instant::now();
         let outcome = AssertUnwindSafe(api.poll(cluster)).catch_unwind().await;
@@ -33,11 +33,11 @@ pub async fn keep_polling<A: Api>(
             Err(error) => (backoff.after_failure(error, began.elapsed()), false),
         };
         match &outcome {
-            Err(ApiError::Http(HttpError::TooLarge { .. })) => desk.overflow("reply_bytes", 1.0),
-            Err(ApiError::PastLimit { limit, .. }) => desk.overflow(limit, 1.0),
+            Err(ApiError::Http(HttpError::TooLarge { .. })) => status.overflow("reply_bytes", 1.0),
+            Err(ApiError::PastLimit { limit, .. }) => status.overflow(limit, 1.0),
             _ => {}
         }
-        desk.update(SourceKind::Api, |health| {
+        status.update(SourceKind::Api, |health| {
             health.errors += outcome.as_ref().map_or(1, |contact| contact.skipped);
             health.partial = outcome.as_ref().is_ok_and(|contact| contact.partial.is_some());
             match &outcome {
@@ -53,8 +53,8 @@ pub async fn keep_polling<A: Api>(
         let outcome = outcome
             .map_err(|error| error.to_string())
             .and_then(|contact| contact.partial.map_or(Ok(true), Err));
-        desk.conclude(SourceKind::Api, outcome, Instant::now() + pause + GRACE);
-        desk.news.notify_one();
+        status.conclude(SourceKind::Api, outcome, Instant::now() + pause + GRACE);
+        status.news.notify_one();
 
         let firm = if may_be_cut_short { pause.min(SHORTEST_PAUSE) } else { pause };
         sleep(firm).await;

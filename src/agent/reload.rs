@@ -1,30 +1,36 @@
 //! Reads the config again on SIGHUP, or when its file changes.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::sync::atomic::Ordering;
 use std::time::{Duration, SystemTime};
 
+use anyhow::Result;
 use tokio::signal::unix::Signal;
 use tokio::sync::watch;
 use tokio::time::timeout;
 
-use super::ConfigFile;
-use super::board::Board;
+use super::publisher::ReportPublisher;
 use crate::config::Config;
 
 /// Polling also sees a ConfigMap's swapped symlink, which file events on the path would miss.
 const POLL: Duration = Duration::from_secs(1);
+
+/// The config file, and how to read it again with the flags laid over it.
+pub struct ConfigFile {
+    pub path: PathBuf,
+    pub load: Box<dyn Fn() -> Result<Config> + Send>,
+}
 
 /// Any change after this call is noticed, however late the future first runs.
 pub fn watch(
     file: Option<ConfigFile>,
     hangups: Signal,
     config: watch::Sender<Arc<Config>>,
-    board: Arc<Board>,
+    publisher: Arc<ReportPublisher>,
 ) -> impl Future<Output = ()> {
     let loaded = file.as_ref().and_then(|file| version(&file.path));
-    run(file, loaded, hangups, config, board)
+    run(file, loaded, hangups, config, publisher)
 }
 
 async fn run(
@@ -32,7 +38,7 @@ async fn run(
     mut loaded: Option<(SystemTime, u64)>,
     mut hangups: Signal,
     config: watch::Sender<Arc<Config>>,
-    board: Arc<Board>,
+    publisher: Arc<ReportPublisher>,
 ) {
     let Some(file) = file else {
         while hangups.recv().await.is_some() {
@@ -50,7 +56,7 @@ async fn run(
         }
         loaded = seen;
         let outcome = (file.load)();
-        board.config_is_current.store(outcome.is_ok(), Ordering::Relaxed);
+        publisher.config_is_current.store(outcome.is_ok(), Ordering::Relaxed);
         match outcome {
             Ok(new) => {
                 if needs_restart(&config.borrow(), &new) {
@@ -73,15 +79,20 @@ fn version(path: &Path) -> Option<(SystemTime, u64)> {
 
 /// Whether a setting that is read only at start has changed.
 fn needs_restart(old: &Config, new: &Config) -> bool {
-    let [old, new] = [old, new].map(|config| {
-        let Config { mesos, yarn, kubernetes, alertmanager, .. } = config;
+    let [old_settings, new_settings] = [old, new].map(|config| {
+        let Config {
+            listen, interval, labels, web_config_file, alertmanager, external_url, runbook_url, ..
+        } = config;
         (
-            (config.listen, config.interval, &config.labels, &config.web_config_file),
-            (&mesos.urls, &mesos.log, &mesos.http),
-            (&yarn.urls, &yarn.log, &yarn.http, &yarn.user),
-            (kubernetes.enabled, &kubernetes.kubeconfig, &kubernetes.context, &kubernetes.log),
-            (&alertmanager.urls, &alertmanager.http, &config.external_url, &config.runbook_url),
+            listen,
+            interval,
+            labels,
+            web_config_file,
+            &alertmanager.urls,
+            &alertmanager.http,
+            external_url,
+            runbook_url,
         )
     });
-    old != new
+    old_settings != new_settings || !old.has_same_sources(new)
 }

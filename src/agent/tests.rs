@@ -2,10 +2,10 @@ use std::sync::Mutex;
 use std::sync::atomic::{AtomicBool, AtomicU32, Ordering};
 
 use super::*;
-use crate::cluster::{ApiError, Cluster, Contact, View};
 use crate::http::testing::{Files, eventually};
 use crate::logline::Log;
-use crate::model::{Sample, Sight, Snapshot, System, Verdict};
+use crate::model::{NodeDetail, Sample, Snapshot, System, Verdict};
+use crate::source::{Api, ApiError, Cluster, Contact, View};
 
 /// Panics while `broken`, and holds the cluster's lock as it does.
 struct FragileApi {
@@ -27,8 +27,8 @@ impl Api for FragileApi {
 }
 
 impl Cluster for FragileCluster {
-    const SYSTEM: System = System::Yarn;
-    type Settings = ();
+    const SYSTEM: System = crate::model::EXAMPLE;
+    type Config = ();
 
     fn read_log(&mut self, block: &[u8], log: &mut Log) {
         assert!(!block.starts_with(b"panic"));
@@ -39,8 +39,10 @@ impl Cluster for FragileCluster {
         true
     }
 
-    fn snapshot(&mut self, (): &(), _: &View) -> Snapshot {
-        Snapshot::new(System::Yarn, Sight::Full)
+    fn tick(&mut self, _: &View) {}
+
+    fn snapshot(&self, (): &(), _: &View) -> Snapshot {
+        Snapshot::new(crate::model::EXAMPLE, NodeDetail::Full)
     }
 
     fn counters(&self) -> Vec<Sample> {
@@ -48,18 +50,18 @@ impl Cluster for FragileCluster {
     }
 }
 
-fn start(api: Option<FragileApi>, log: Option<PathBuf>) -> Arc<Board> {
+fn start(api: Option<FragileApi>, log: Option<PathBuf>) -> Arc<ReportPublisher> {
     let config = watch::channel(Arc::new(Config::parse("interval: 100ms").unwrap())).1;
     let changed = Arc::<tokio::sync::Notify>::default();
-    let desk = system::start(Sources { api, log, settings: |_| () }, config, changed.clone()).unwrap();
-    let board = Arc::new(Board::new(vec![desk], None));
-    tokio::spawn(board.clone().keep_current(changed));
-    board
+    let status = system::start(api, log, |_| &(), config, changed.clone()).unwrap();
+    let publisher = Arc::new(ReportPublisher::new(vec![status], None));
+    tokio::spawn(publisher.clone().keep_current(changed));
+    publisher
 }
 
-async fn reaches(board: &Board, verdict: Verdict, error: Option<&str>) {
+async fn reaches(publisher: &ReportPublisher, verdict: Verdict, error: Option<&str>) {
     eventually("the verdict comes", async || {
-        let report = board.reports.borrow().clone();
+        let report = publisher.reports.borrow().clone();
         report.verdict == verdict && report.sources[0].error.as_deref() == error
     })
     .await;
@@ -68,12 +70,12 @@ async fn reaches(board: &Board, verdict: Verdict, error: Option<&str>) {
 #[tokio::test]
 async fn a_poll_that_panics_is_a_source_that_is_down() {
     let broken = Arc::<AtomicBool>::default();
-    let board = start(Some(FragileApi { broken: broken.clone() }), None);
-    reaches(&board, Verdict::Clear, None).await;
+    let publisher = start(Some(FragileApi { broken: broken.clone() }), None);
+    reaches(&publisher, Verdict::Clear, None).await;
     broken.store(true, Ordering::SeqCst);
-    reaches(&board, Verdict::CannotTell, Some("its reader panicked")).await;
+    reaches(&publisher, Verdict::CannotTell, Some("its reader panicked")).await;
     broken.store(false, Ordering::SeqCst);
-    reaches(&board, Verdict::Clear, None).await;
+    reaches(&publisher, Verdict::Clear, None).await;
 }
 
 #[tokio::test]
@@ -84,19 +86,19 @@ async fn a_line_that_panics_is_counted_and_passed_over() {
         let mut file = std::fs::File::options().append(true).open(&path).unwrap();
         std::io::Write::write_all(&mut file, line.as_bytes()).unwrap();
     };
-    let board = start(None, Some(path.clone()));
-    reaches(&board, Verdict::Clear, None).await;
+    let publisher = start(None, Some(path.clone()));
+    reaches(&publisher, Verdict::Clear, None).await;
     append("panic\n");
     eventually("it is counted", async || {
-        board.exposition().contains(r#"errors_total{system="yarn",source="log"} 1"#)
+        publisher.exposition().contains(r#"errors_total{system="kubernetes",source="log"} 1"#)
     })
     .await;
     append("calm\n");
     eventually("the next is read", async || {
-        board.exposition().contains(r#"log_lines_total{system="yarn"} 1"#)
+        publisher.exposition().contains(r#"log_lines_total{system="kubernetes"} 1"#)
     })
     .await;
-    reaches(&board, Verdict::Clear, None).await;
+    reaches(&publisher, Verdict::Clear, None).await;
 }
 
 #[test]
@@ -130,9 +132,10 @@ async fn a_slow_diagnosis_holds_up_no_poll() {
         }
     }
     let config = watch::channel(Arc::new(Config::parse("interval: 100ms").unwrap())).1;
-    let never_ending = |_: &Config| std::thread::sleep(std::time::Duration::MAX);
-    let sources = Sources { api: Some(CountingApi), log: None, settings: never_ending };
-    let desk = system::start(sources, config, Arc::default()).unwrap();
+    let never_ending: fn(&Config) -> &() = |_| loop {
+        std::thread::park();
+    };
+    let status = system::start(Some(CountingApi), None, never_ending, config, Arc::default()).unwrap();
     eventually("polls go on", async || POLLS.load(Ordering::SeqCst) > 3).await;
-    assert!(desk.judged().is_none());
+    assert!(status.diagnosis().is_none());
 }

@@ -3,11 +3,14 @@
 use std::net::SocketAddr;
 use std::path::PathBuf;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Result, ensure};
 use clap::{Args, Parser, Subcommand, ValueEnum};
 
-use crate::config::{Address, Config};
+use crate::config::Config;
 use crate::model::typed::Duration;
+use crate::model::words;
+use crate::source::{Address, Section};
+use crate::systems::{self, with_systems};
 
 const EXAMPLES: &str = "\
 Examples:
@@ -106,43 +109,39 @@ pub struct Sources {
     /// YAML config file; flags win over it
     #[arg(long, value_name = "FILE")]
     pub config: Option<PathBuf>,
-    /// A Mesos master; repeat for each
-    #[arg(long, value_name = "URL", help_heading = "Sources")]
-    mesos: Vec<String>,
-    /// The Mesos master's log
-    #[arg(long, value_name = "PATH", help_heading = "Sources")]
-    mesos_log: Option<PathBuf>,
-    /// A YARN ResourceManager; repeat for each
-    #[arg(long, value_name = "URL", help_heading = "Sources")]
-    yarn: Vec<String>,
-    /// The ResourceManager's log
-    #[arg(long, value_name = "PATH", help_heading = "Sources")]
-    yarn_log: Option<PathBuf>,
-    /// Kubernetes, as kubectl finds it: by $KUBECONFIG, ~/.kube/config or the pod's service account
-    #[arg(long, help_heading = "Sources")]
-    kubernetes: bool,
-    /// Kubernetes, by this kubeconfig
-    #[arg(long, value_name = "FILE", help_heading = "Sources")]
-    kubeconfig: Option<PathBuf>,
-    /// kube-scheduler's log, at -v=2 or more
-    #[arg(long, value_name = "PATH", help_heading = "Sources")]
-    kubernetes_log: Option<PathBuf>,
+    #[command(flatten)]
+    systems: SystemFlags,
+}
+
+macro_rules! define_flags {
+    ($($system:ident),*) => {
+        #[derive(Args, Clone)]
+        struct SystemFlags {
+            $(
+                #[command(flatten)]
+                $system: <systems::$system::Config as Section>::Flags,
+            )*
+        }
+
+        impl SystemFlags {
+            fn apply(&self, config: &mut Config) -> Result<()> {
+                $(config.$system.apply(&self.$system)?;)*
+                Ok(())
+            }
+        }
+    };
+}
+with_systems!(define_flags);
+
+/// `--mesos URL, --yarn URL or --kubernetes`.
+pub fn api_flags() -> String {
+    words::alternatives(&systems::ALL.iter().map(|system| system.flag).collect::<Vec<_>>())
 }
 
 impl Sources {
     pub fn config(&self) -> Result<Config> {
         let mut config = self.config.as_deref().map(Config::load).transpose()?.unwrap_or_default();
-        replace_urls(&mut config.mesos.urls, &self.mesos, "--mesos")?;
-        replace_urls(&mut config.yarn.urls, &self.yarn, "--yarn")?;
-        config.kubernetes.enabled |= self.kubernetes;
-        for (setting, flag) in [
-            (&mut config.mesos.log, &self.mesos_log),
-            (&mut config.yarn.log, &self.yarn_log),
-            (&mut config.kubernetes.log, &self.kubernetes_log),
-            (&mut config.kubernetes.kubeconfig, &self.kubeconfig),
-        ] {
-            *setting = flag.clone().or(setting.take());
-        }
+        self.systems.apply(&mut config)?;
         Ok(config)
     }
 
@@ -151,7 +150,8 @@ impl Sources {
         let config = self.config()?;
         ensure!(
             config.has_source(),
-            "no source is given: use --mesos, --yarn, --kubernetes or a log flag, or name one in --config"
+            "no source is given: use {}, or a log flag, or name one in --config",
+            api_flags()
         );
         Ok(config)
     }
@@ -166,18 +166,10 @@ impl Run {
         config.from_start |= self.from_start;
         config.web_config_file = self.web_config_file.clone().or(config.web_config_file);
         config.labels.extend(self.label.iter().cloned());
-        replace_urls(&mut config.alertmanager.urls, &self.alertmanager, "--alertmanager")?;
+        Address::replace(&mut config.alertmanager.urls, &self.alertmanager, "--alertmanager")?;
         config.validate()?;
         Ok(config)
     }
-}
-
-fn replace_urls(setting: &mut Vec<Address>, given: &[String], flag: &'static str) -> Result<()> {
-    if !given.is_empty() {
-        let parsed = given.iter().map(|text| text.parse().map_err(anyhow::Error::msg).context(flag));
-        *setting = parsed.collect::<Result<_>>()?;
-    }
-    Ok(())
 }
 
 fn label(text: &str) -> Result<(String, String), &'static str> {

@@ -6,17 +6,18 @@ use std::sync::{Arc, Mutex};
 
 use anstyle::AnsiColor;
 use anyhow::{Context, Result};
+use futures_util::future::LocalBoxFuture;
 use jiff::Timestamp;
 
 use crate::agent::direct_alerts;
-use crate::cluster::{Api, ApiError, Cluster, View, endpoint, lock};
-use crate::config::Config;
+use crate::config::{Config, Visitor};
 use crate::http::server::WebConfig;
-use crate::http::{Client, HttpError, redact};
-use crate::logline::{Era, Log};
-use crate::model::{System, words};
+use crate::http::{Client, redact};
+use crate::logline::{LineAge, Log};
+use crate::model::words;
 use crate::output::text::printable;
-use crate::sources::{self, Sources};
+use crate::source::{Api, Cluster, Section, View, endpoint, lock};
+
 use crate::tail::{Event, Progress, Start, Tailer};
 
 const SAMPLED_LOG_BYTES: u64 = 4 << 20;
@@ -34,16 +35,35 @@ enum Grade {
     Fail,
 }
 
+/// Each contacts nobody until it is awaited, so a fault in any system's settings is found first.
+#[derive(Default)]
+struct SystemChecks(Vec<LocalBoxFuture<'static, Checks>>);
+
+impl Visitor for SystemChecks {
+    fn visit<S: Section>(&mut self, config: &Config, section: fn(&Config) -> &S) -> Result<()> {
+        let (api, section) = (section(config).connect()?, section(config).clone());
+        self.0.push(Box::pin(async move {
+            let mut checks = Checks::default();
+            checks.system(&section, api).await;
+            checks
+        }));
+        Ok(())
+    }
+}
+
 /// An error means that the config itself is wrong.
 pub async fn check(config: &Config) -> Result<Checks> {
     WebConfig::load(config.web_config_file.as_deref()).context("`web_config_file`")?;
     direct_alerts(config)?;
-    let systems = (sources::mesos(config)?, sources::yarn(config)?, sources::kubernetes(config)?);
+    let mut systems = SystemChecks::default();
+    config.visit_sources(&mut systems)?;
     let mut checks = Checks::default();
     checks.add(Grade::Ok, "config", "valid");
-    checks.system(systems.0, config).await;
-    checks.system(systems.1, config).await;
-    checks.system(systems.2, config).await;
+    for system in systems.0 {
+        let Checks { text, failed } = system.await;
+        checks.text += &text;
+        checks.failed |= failed;
+    }
     for peer in &config.alertmanager.urls {
         match Client::new(&config.alertmanager.http)?.get(&endpoint(&peer.0, "api/v2/status", &[])).await {
             Ok(_) => checks.add(Grade::Ok, "alertmanager", &format!("{} answers", redact(&peer.0))),
@@ -69,13 +89,13 @@ impl Checks {
         self.failed |= grade == Grade::Fail;
     }
 
-    async fn system<A: Api>(&mut self, sources: Sources<A>, config: &Config) {
-        let (system, cluster) = (A::Cluster::SYSTEM, Arc::new(Mutex::new(A::Cluster::default())));
-        let (subject, log) = (format!("{system} api"), sources.log.is_some());
-        if let Some(path) = sources.log {
-            self.log::<A::Cluster>(path);
+    async fn system<S: Section>(&mut self, section: &S, api: Option<S::Api>) {
+        let (system, cluster) = (S::Cluster::SYSTEM, Arc::new(Mutex::new(S::Cluster::default())));
+        let (subject, log) = (format!("{system} api"), section.log().is_some());
+        if let Some(path) = section.log() {
+            self.log::<S::Cluster>(path.into());
         }
-        let Some(mut api) = sources.api else {
+        let Some(mut api) = api else {
             if log {
                 self.add(Grade::Note, &subject, "none is given, so the verdict can never be `clear`");
             }
@@ -84,11 +104,12 @@ impl Checks {
         let contact = match api.poll_once(&cluster).await {
             Ok(contact) => contact,
             Err(error) => {
-                return self.add(Grade::Fail, &subject, &format!("{error}. {}", advice(system, &error)));
+                return self.add(Grade::Fail, &subject, &format!("{error}. {}", S::advice(&error)));
             }
         };
         let view = View { now: Timestamp::now(), api: true, log, once: true };
-        let snapshot = lock(&cluster).snapshot(&(sources.settings)(config), &view);
+        lock(&cluster).tick(&view);
+        let snapshot = lock(&cluster).snapshot(section, &view);
         let version = contact.version.unwrap_or_else(|| "unknown".into());
         let sizes = [words::count(snapshot.nodes.len(), "node"), words::count(snapshot.jobs.len(), "job")];
         self.add(
@@ -109,7 +130,7 @@ impl Checks {
         let (subject, shown) = (format!("{} log", C::SYSTEM), path.display().to_string());
         let (mut cluster, mut log) = (C::default(), Log::tailed(Timestamp::now()));
         let mut tailer = Tailer::new(path, Start::Backlog(SAMPLED_LOG_BYTES));
-        log.era = Era::Past;
+        log.age = LineAge::Past;
         // A few polls cover the sample, however fast the log grows.
         for _ in 0..4 {
             let read = &mut |event: Event| {
@@ -129,11 +150,7 @@ impl Checks {
                 }
             }
         }
-        let needs = match C::SYSTEM {
-            System::Mesos => "the master's INFO log, such as mesos-master.INFO under --log_dir",
-            System::Yarn => "the ResourceManager's log, at level INFO",
-            System::Kubernetes => "kube-scheduler's log, at -v=2 or more",
-        };
+        let needs = C::SYSTEM.log;
         let sampled =
             format!("{shown}: {} of its last {} recognised", log.recognised, words::count(log.lines, "line"));
         match (log.lines, log.recognised) {
@@ -159,38 +176,5 @@ impl Checks {
                 ),
             );
         }
-    }
-}
-
-fn advice(system: System, error: &ApiError) -> String {
-    let is_kubernetes = system == System::Kubernetes;
-    match (error, error.status()) {
-        (_, Some(403)) if is_kubernetes => {
-            "Grant list and watch on nodes and pods, and if you can on events and resourcequotas.".into()
-        }
-        (ApiError::Http(HttpError::Credentials { .. }), _) | (_, Some(401)) if is_kubernetes => {
-            "See whether `kubectl get nodes` works with the same kubeconfig.".into()
-        }
-        (ApiError::Http(HttpError::Credentials { .. }), _) | (_, Some(401 | 403)) => {
-            format!("Give credentials that may view everything, under `{system}.http`.")
-        }
-        (_, Some(300..=404)) | (ApiError::Reply { .. }, _) => {
-            "Give the master's own base URL, with no page after it.".into()
-        }
-        (ApiError::NoLeader(_), _) => "If they are all listed, an election may be under way.".into(),
-        (ApiError::Http(HttpError::TooLarge { .. } | HttpError::Timeout { .. }), _) if !is_kubernetes => {
-            format!("If the master is healthy, raise that limit under `{system}.http`.")
-        }
-        // The error itself says what to do about the certificate.
-        (ApiError::Http(error), _) if error.is_about_a_certificate() && is_kubernetes => {
-            "kubectl accepts some certificates that schedwatch refuses.".into()
-        }
-        (ApiError::Http(error), _) if error.is_about_a_certificate() => {
-            format!("TLS settings go under `{system}.http`.")
-        }
-        (ApiError::Http(HttpError::Transport { .. }), _) => {
-            "Check the address, the port and the scheme, and that the master is running.".into()
-        }
-        _ => "Look at the master's health and load, and try again.".into(),
     }
 }

@@ -85,16 +85,17 @@ async fn demo(listen: SocketAddr) -> Result<ExitCode> {
 async fn explain(Explain { mut inputs, format, sources }: Explain) -> Result<ExitCode> {
     let config = sources.config()?;
     if inputs.is_empty() && !config.has_source() {
-        let advice = "nothing to explain: name a file, pipe something in, or give --kubernetes, --yarn URL or --mesos URL";
+        let advice =
+            format!("nothing to explain: name a file, pipe something in, or give {}", args::api_flags());
         anyhow::ensure!(!std::io::stdin().is_terminal(), advice);
         inputs.push("-".into());
     }
     let crate::explain::Explanation { report, samples } = crate::explain::explain(&inputs, &config).await?;
-    print(&match format {
-        Format::Text => text::render(&report),
-        Format::Json => text::json_for_terminal(&serde_json::to_string_pretty(&report)?),
-        Format::Metrics => metrics::encode(&samples, Vec::new()),
-    })?;
+    match format {
+        Format::Text => print(&text::render(&report)),
+        Format::Json => unless_reader_left(text::write_json(std::io::stdout().lock(), &report)),
+        Format::Metrics => print(&metrics::encode(&samples, Vec::new())),
+    }?;
     Ok(ExitCode::from(match report.verdict {
         Verdict::Clear => 0,
         Verdict::Stuck | Verdict::Degraded => 1,
@@ -108,9 +109,14 @@ async fn check(sources: &Sources) -> Result<ExitCode> {
     Ok(ExitCode::from(u8::from(checks.failed)))
 }
 
-/// Colour is kept only on a terminal. A reader that has gone away, as `head` does, is no error.
+/// Colour is kept only on a terminal.
 fn print(text: &str) -> Result<()> {
-    match anstream::stdout().write_all(text.as_bytes()) {
+    unless_reader_left(anstream::stdout().write_all(text.as_bytes()))
+}
+
+/// A reader that has gone away, as `head` does, is no error.
+fn unless_reader_left(written: std::io::Result<()>) -> Result<()> {
+    match written {
         Err(error) if error.kind() != std::io::ErrorKind::BrokenPipe => Err(error.into()),
         _ => Ok(()),
     }

@@ -1,6 +1,5 @@
 //! The config file. Flags are laid over it by the command line.
 
-mod address;
 mod null_as_empty;
 #[cfg(test)]
 mod tests;
@@ -14,73 +13,90 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, bail, ensure};
 use encoding_rs_io::DecodeReaderBytesBuilder;
 use jiff::SignedDuration;
-use serde::{Deserialize, Deserializer};
+use serde::Deserialize;
 
 use crate::diagnose::policy::Policy;
 use crate::http::ClientSettings;
-use crate::mesos::Need;
-use crate::model::AlertKey;
-use crate::model::typed::{Duration, Pattern};
-pub use address::Address;
+use crate::model::typed::Duration;
+use crate::model::{AlertKey, words};
+use crate::source::{Address, Section, Settings};
+use crate::systems::{self, with_systems};
+
 use null_as_empty::NullAsEmpty;
 
 const MAX_FILE_BYTES: u64 = 1 << 20;
 const SHORTEST_INTERVAL: SignedDuration = SignedDuration::from_millis(100);
 
-#[derive(Clone, Debug, Deserialize)]
-#[serde(default, deny_unknown_fields)]
-pub struct Config {
-    pub listen: SocketAddr,
-    pub interval: Duration,
-    pub stall_after: Option<Duration>,
-    pub from_start: bool,
-    /// Added to direct alerts.
-    pub labels: BTreeMap<String, String>,
-    /// Where people reach the status page, for links in direct alerts.
-    pub external_url: Option<Address>,
-    /// Where the runbooks are published, for the same.
-    pub runbook_url: Option<Address>,
-    pub web_config_file: Option<PathBuf>,
-    pub mesos: Mesos,
-    pub yarn: Yarn,
-    pub kubernetes: Kubernetes,
-    pub alertmanager: Alertmanager,
-    pub policy: Policy,
-    pub metrics: Metrics,
-}
+macro_rules! define_config {
+    ($($system:ident),*) => {
+        #[derive(Clone, Debug, Deserialize)]
+        #[serde(default, deny_unknown_fields)]
+        pub struct Config {
+            pub listen: SocketAddr,
+            pub interval: Duration,
+            pub stall_after: Option<Duration>,
+            pub from_start: bool,
+            /// Added to direct alerts.
+            pub labels: BTreeMap<String, String>,
+            /// Where people reach the status page, for links in direct alerts.
+            pub external_url: Option<Address>,
+            /// Where the runbooks are published, for the same.
+            pub runbook_url: Option<Address>,
+            pub web_config_file: Option<PathBuf>,
+            $(pub $system: systems::$system::Config,)*
+            pub alertmanager: Alertmanager,
+            pub policy: Policy,
+            pub metrics: Metrics,
+        }
 
-#[derive(Clone, Debug, Default, Deserialize)]
-#[serde(default, deny_unknown_fields)]
-pub struct Mesos {
-    pub urls: Vec<Address>,
-    pub log: Option<PathBuf>,
-    pub http: ClientSettings,
-    /// Frameworks that decline offers when all is well. Replaces the built-in list.
-    #[serde(deserialize_with = "given")]
-    pub services: Option<Vec<Pattern>>,
-    pub needs: Vec<Need>,
-}
+        impl Default for Config {
+            fn default() -> Self {
+                Self {
+                    listen: (Ipv4Addr::LOCALHOST, 19750).into(),
+                    interval: Duration(SignedDuration::from_secs(15)),
+                    stall_after: None,
+                    from_start: false,
+                    labels: BTreeMap::new(),
+                    external_url: None,
+                    runbook_url: None,
+                    web_config_file: None,
+                    $($system: Default::default(),)*
+                    alertmanager: Alertmanager::default(),
+                    policy: Policy::default(),
+                    metrics: Metrics::default(),
+                }
+            }
+        }
 
-#[derive(Clone, Debug, Default, Deserialize)]
-#[serde(default, deny_unknown_fields)]
-pub struct Yarn {
-    pub urls: Vec<Address>,
-    pub log: Option<PathBuf>,
-    pub http: ClientSettings,
-    /// Sent as `user.name`, for simple authentication.
-    pub user: Option<String>,
-}
+        impl Config {
+            pub fn sections(&self) -> Vec<&dyn Settings> {
+                vec![$(&self.$system),*]
+            }
 
-#[derive(Clone, Debug, Default, Deserialize)]
-#[serde(default, deny_unknown_fields)]
-pub struct Kubernetes {
-    /// Use `$KUBECONFIG`, `~/.kube/config` or the pod's service account, as kubectl would.
-    pub enabled: bool,
-    pub kubeconfig: Option<PathBuf>,
-    pub context: Option<String>,
-    pub log: Option<PathBuf>,
-    /// The node label whose value names the node's pool.
-    pub pool_label: Option<String>,
+            fn sections_mut(&mut self) -> Vec<&mut dyn Settings> {
+                vec![$(&mut self.$system),*]
+            }
+
+            /// Visits each system that has a source, until one fails.
+            pub fn visit_sources(&self, visitor: &mut impl Visitor) -> Result<()> {
+                $(if self.$system.has_source() {
+                    visitor.visit(self, |config| &config.$system)?;
+                })*
+                Ok(())
+            }
+
+            pub fn has_same_sources(&self, other: &Self) -> bool {
+                $(self.$system.has_same_sources(&other.$system))&&*
+            }
+        }
+    };
+}
+with_systems!(define_config);
+
+/// Something to be done for each system, whatever its types.
+pub trait Visitor {
+    /// `section` finds the system's section, also in a config that is loaded later.
+    fn visit<S: Section>(&mut self, config: &Config, section: fn(&Config) -> &S) -> Result<()>;
 }
 
 #[derive(Clone, Debug, Default, Deserialize)]
@@ -95,38 +111,6 @@ pub struct Alertmanager {
 pub struct Metrics {
     /// Export headroom for each node.
     pub node_headroom: bool,
-}
-
-impl Default for Config {
-    fn default() -> Self {
-        Self {
-            listen: (Ipv4Addr::LOCALHOST, 19750).into(),
-            interval: Duration(SignedDuration::from_secs(15)),
-            stall_after: None,
-            from_start: false,
-            labels: BTreeMap::new(),
-            external_url: None,
-            runbook_url: None,
-            web_config_file: None,
-            mesos: Mesos::default(),
-            yarn: Yarn::default(),
-            kubernetes: Kubernetes::default(),
-            alertmanager: Alertmanager::default(),
-            policy: Policy::default(),
-            metrics: Metrics::default(),
-        }
-    }
-}
-
-/// A key that is present with no items is an empty list, which differs from an absent key.
-fn given<'de, D: Deserializer<'de>, T: Deserialize<'de>>(value: D) -> Result<Option<Vec<T>>, D::Error> {
-    Vec::deserialize(value).map(Some)
-}
-
-impl Kubernetes {
-    pub fn uses_api(&self) -> bool {
-        self.enabled || self.kubeconfig.is_some() || self.context.is_some()
-    }
 }
 
 impl Config {
@@ -185,10 +169,17 @@ impl Config {
             let sets_something = rule.after.is_some() || rule.severity.is_some();
             ensure!(sets_something, "`policy.budgets[{at}]` needs `after` or `severity`");
         }
-        for (at, need) in self.mesos.needs.iter().enumerate() {
-            ensure!(!need.resources().is_empty(), "`mesos.needs[{at}]` names no resource");
+        let named = self.policy.ignore.iter().enumerate().map(|(at, rule)| ("ignore", at, &rule.system));
+        let named = named
+            .chain(self.policy.budgets.iter().enumerate().map(|(at, rule)| ("budgets", at, &rule.system)));
+        for (list, at, name) in named.filter_map(|(list, at, name)| Some((list, at, name.as_ref()?))) {
+            ensure!(
+                systems::ALL.iter().any(|system| system.name == name),
+                "`policy.{list}[{at}].system`: unknown system {name:?}, expected {}",
+                words::alternatives(systems::ALL)
+            );
         }
-        Ok(())
+        self.sections().iter().try_for_each(|section| section.validate())
     }
 
     /// The policy, with `stall_after` laid over it.
@@ -197,25 +188,13 @@ impl Config {
     }
 
     pub fn has_source(&self) -> bool {
-        let logs = [&self.mesos.log, &self.yarn.log, &self.kubernetes.log];
-        !self.mesos.urls.is_empty()
-            || !self.yarn.urls.is_empty()
-            || self.kubernetes.uses_api()
-            || logs.iter().any(|log| log.is_some())
+        self.sections().iter().any(|section| section.has_source())
     }
 
     fn anchor_paths(&mut self, directory: &Path) {
-        let Self { mesos, yarn, kubernetes, alertmanager, web_config_file, .. } = self;
-        let of_clients =
-            [&mut mesos.http, &mut yarn.http, &mut alertmanager.http].into_iter().flat_map(|http| {
-                let ClientSettings { ca_file, cert_file, key_file, password_file, bearer_token_file, .. } =
-                    http;
-                [ca_file, cert_file, key_file, password_file, bearer_token_file]
-            });
-        let others =
-            [&mut mesos.log, &mut yarn.log, &mut kubernetes.log, &mut kubernetes.kubeconfig, web_config_file];
-        for path in of_clients.chain(others).flatten() {
-            *path = directory.join(&path);
-        }
+        let anchor =
+            |path: &mut Option<PathBuf>| path.iter_mut().for_each(|path| *path = directory.join(&path));
+        self.sections_mut().into_iter().flat_map(|section| section.paths()).for_each(anchor);
+        self.alertmanager.http.paths().into_iter().chain([&mut self.web_config_file]).for_each(anchor);
     }
 }

@@ -47,6 +47,13 @@ pub fn router() -> Router {
     let (began, started) = (Timestamp::now() - AGE, Instant::now());
     let router =
         Router::new().route("/metrics/snapshot", get(async move || Json(mesos_metrics(started.elapsed()))));
+    // The recorded cluster has no objects of the other kinds.
+    let router = router.fallback(async |Query(query): Query<BTreeMap<String, String>>| {
+        match query.get("timeoutSeconds") {
+            Some(seconds) => quiet_watch(Duration::from_secs(seconds.parse().unwrap_or(1))),
+            None => Body::from(r#"{"metadata": {}, "items": []}"#),
+        }
+    });
     ANSWERS.into_iter().fold(router, |router, (path, recorded)| {
         let answer = redated(recorded, began);
         let handler =

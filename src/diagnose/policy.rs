@@ -28,7 +28,7 @@ pub struct Policy {
 #[derive(Clone, Debug, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Budget {
-    system: Option<System>,
+    pub system: Option<String>,
     group: Option<Pattern>,
     cause: Option<Cause>,
     pub after: Option<Duration>,
@@ -38,7 +38,7 @@ pub struct Budget {
 #[derive(Clone, Debug, Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Teams {
-    /// A pod label, or the key of a YARN tag written `key:value`.
+    /// A label of the pod or else of its namespace, or the key of a YARN tag written `key:value`.
     label: Option<String>,
     /// Namespace, queue or role, to team. The longest matching pattern wins.
     groups: BTreeMap<Pattern, Name>,
@@ -48,7 +48,7 @@ pub struct Teams {
 #[derive(Clone, Debug, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Ignore {
-    system: Option<System>,
+    pub system: Option<String>,
     group: Option<Pattern>,
     cause: Option<Cause>,
     name: Option<Pattern>,
@@ -68,14 +68,14 @@ pub struct Subject<'a> {
 }
 
 impl Subject<'_> {
-    fn is(&self, system: Option<System>, group: Option<&Pattern>, cause: Option<Cause>) -> bool {
-        system.is_none_or(|system| system == self.system)
+    fn is(&self, system: Option<&str>, group: Option<&Pattern>, cause: Option<Cause>) -> bool {
+        system.is_none_or(|system| system == self.system.name)
             && group.is_none_or(|group| group.matches(&self.job.group))
             && cause.is_none_or(|cause| cause == self.cause)
     }
 
     fn label(&self, key: &str) -> Option<&Name> {
-        self.demand.labels.iter().find(|(known, _)| **known == *key).map(|label| &label.1)
+        value_of(&self.demand.labels, key)
     }
 }
 
@@ -92,8 +92,13 @@ impl Ignore {
     fn covers(&self, subject: &Subject, now: Timestamp) -> bool {
         let matches =
             |pattern: &Pattern, value: Option<&Name>| value.is_some_and(|value| pattern.matches(value));
-        subject.is(self.system, self.group.as_ref(), self.cause)
-            && self.name.as_ref().is_none_or(|name| name.matches(&subject.job.name))
+        subject.is(self.system.as_deref(), self.group.as_ref(), self.cause)
+            && self.name.as_ref().is_none_or(|name| {
+                [&subject.job.name]
+                    .into_iter()
+                    .chain(&subject.demand.former_names)
+                    .any(|known| name.matches(known))
+            })
             && self.user.as_ref().is_none_or(|user| matches(user, subject.demand.user.as_ref()))
             && self.labels.iter().all(|(key, value)| matches(value, subject.label(key)))
             && self.until.is_none_or(|until| now < until.0)
@@ -102,10 +107,12 @@ impl Ignore {
 
 impl Policy {
     pub fn budget(&self, subject: &Subject) -> (SignedDuration, Option<Severity>) {
-        let rules =
-            || self.budgets.iter().filter(|rule| subject.is(rule.system, rule.group.as_ref(), rule.cause));
-        let usual =
-            if subject.cause == Cause::CoordinatorDeadlock { DEADLOCKED_AFTER } else { STALLED_AFTER };
+        let rules = || {
+            self.budgets
+                .iter()
+                .filter(|rule| subject.is(rule.system.as_deref(), rule.group.as_ref(), rule.cause))
+        };
+        let usual = if subject.cause.is_deadlock() { DEADLOCKED_AFTER } else { STALLED_AFTER };
         let configured = rules().find_map(|rule| rule.after).map(|after| after.0);
         (self.stall_after.or(configured).unwrap_or(usual), rules().find_map(|rule| rule.severity))
     }
@@ -113,8 +120,9 @@ impl Policy {
     /// Patience with a queue is no reason to sit on what can never start: only a rule that
     /// names the cause lengthens this.
     pub fn impossible_after(&self, subject: &Subject) -> SignedDuration {
-        let named =
-            |rule: &&Budget| rule.cause.is_some() && subject.is(rule.system, rule.group.as_ref(), rule.cause);
+        let named = |rule: &&Budget| {
+            rule.cause.is_some() && subject.is(rule.system.as_deref(), rule.group.as_ref(), rule.cause)
+        };
         let configured = self.budgets.iter().filter(named).find_map(|rule| rule.after).map(|after| after.0);
         self.stall_after.or(configured).unwrap_or_else(|| self.budget(subject).0.min(IMPOSSIBLE_AFTER))
     }
@@ -133,7 +141,12 @@ impl Policy {
         let Teams { label, groups, default } = &self.teams;
         let matching = groups.iter().filter(|(group, _)| group.matches(&subject.job.group));
         let by_group = matching.max_by_key(|(group, _)| group.text().len()).map(|entry| entry.1);
-        label.as_ref().and_then(|key| subject.label(key)).or(by_group).or(default.as_ref()).cloned()
+        label
+            .as_ref()
+            .and_then(|key| subject.label(key).or_else(|| value_of(&subject.demand.group_labels, key)))
+            .or(by_group)
+            .or(default.as_ref())
+            .cloned()
     }
 
     /// Why this job must not alert.
@@ -144,4 +157,8 @@ impl Policy {
             subject.demand.opt_out.as_ref().map(|reason| format!("its owner opted out: {reason}"))
         })
     }
+}
+
+fn value_of<'a>(labels: &'a [(Name, Name)], key: &str) -> Option<&'a Name> {
+    labels.iter().find(|(known, _)| **known == *key).map(|label| &label.1)
 }

@@ -1,23 +1,24 @@
 //! Joins what was found on each system into one report, with its verdict.
 
 use std::cmp::Reverse;
+use std::sync::Arc;
 
 use jiff::Timestamp;
 
-use super::headroom;
+use crate::fit::headroom;
 use crate::model::{
-    Amounts, Finding, Node, NodeReport, PoolReport, Report, Resources, Share, ShareReport, Sight, Snapshot,
-    SourceReport, State, System, Verdict,
+    Amounts, Finding, Node, NodeDetail, NodeReport, PoolReport, Report, Resources, Share, ShareReport,
+    Snapshot, SourceReport, State, System, Verdict,
 };
 
 /// One system's part of a report.
 #[derive(Clone)]
 pub struct SystemReport {
     pub system: System,
-    pub findings: Vec<Finding>,
+    pub findings: Vec<Arc<Finding>>,
     pub sources: Vec<SourceReport>,
     pub settled: bool,
-    nodes: Vec<NodeReport>,
+    nodes: Vec<Arc<NodeReport>>,
     pools: Vec<PoolReport>,
     missing: Vec<String>,
     pub notes: Vec<String>,
@@ -27,7 +28,7 @@ pub struct SystemReport {
 impl SystemReport {
     pub fn new(
         snapshot: &Snapshot,
-        findings: Vec<Finding>,
+        findings: Vec<Arc<Finding>>,
         sources: Vec<SourceReport>,
         settled: bool,
     ) -> Self {
@@ -36,7 +37,7 @@ impl SystemReport {
             findings,
             sources,
             settled,
-            nodes: snapshot.nodes.iter().map(|each| node(snapshot, each)).collect(),
+            nodes: snapshot.nodes.iter().map(|each| Arc::new(node(snapshot, each))).collect(),
             pools: headroom::pools(snapshot),
             missing: snapshot.blind_spots.iter().chain(&snapshot.caveats).cloned().collect(),
             notes: snapshot.notes.clone(),
@@ -53,7 +54,7 @@ impl SystemReport {
             findings: self
                 .findings
                 .iter()
-                .map(|finding| Finding { stale: true, ..finding.clone() })
+                .map(|finding| Arc::new(Finding { stale: true, ..Finding::clone(finding) }))
                 .collect(),
             sources: self.sources.iter().map(down).collect(),
             settled: false,
@@ -80,10 +81,18 @@ pub fn assemble(systems: impl IntoIterator<Item = SystemReport>, time: Option<Ti
         report.notes.extend(part.notes);
         report.settled.insert(part.system, part.settled);
     }
-    report.findings.sort_by_cached_key(|finding| {
-        let stuck = finding.state.min(State::Stalled);
-        (finding.ignored.is_some(), Reverse((stuck, finding.confidence)), finding.since, finding.id.clone())
-    });
+    // What can never start comes before what is only queued.
+    let rank = |finding: &Finding| {
+        let is_queued = finding.state != State::Impossible && finding.cause.is_queueing();
+        (
+            finding.ignored.is_some(),
+            Reverse(finding.state.min(State::Stalled)),
+            is_queued,
+            Reverse(finding.confidence),
+            finding.since,
+        )
+    };
+    report.findings.sort_by(|a, b| rank(a).cmp(&rank(b)).then_with(|| a.id.cmp(&b.id)));
     let counted = report.findings.iter().filter(|finding| finding.ignored.is_none());
     report.verdict = match counted.map(|finding| finding.state).max() {
         Some(State::Stalled | State::Impossible) => Verdict::Stuck,
@@ -96,7 +105,7 @@ pub fn assemble(systems: impl IntoIterator<Item = SystemReport>, time: Option<Ti
 
 pub fn node(snapshot: &Snapshot, node: &Node) -> NodeReport {
     let free = |size: &Resources, held: &Resources| {
-        (snapshot.sight == Sight::Full).then(|| size.less(held).shaped_like(size))
+        (snapshot.node_detail == NodeDetail::Full).then(|| size.less(held).shaped_like(size))
     };
     let share = |share: &Share| ShareReport {
         pool: share.pool.clone(),

@@ -5,7 +5,7 @@ use std::sync::LazyLock;
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use regex::Regex;
 
-use crate::model::{System, words};
+use crate::model::{Name, System, words};
 
 /// One trailing piece that changes from run to run: a UUID, a date or time, a counter of three
 /// digits or more, a hash, or the vowel-free suffix that Kubernetes generates.
@@ -24,12 +24,12 @@ static PER_RUN: LazyLock<Regex> = LazyLock::new(|| {
 });
 
 /// The name without its per-run suffix.
-pub fn of(name: &str) -> String {
+pub fn of(name: &str) -> Name {
     let mut stem = name;
     while let Some(suffix) = PER_RUN.find(stem).filter(|suffix| suffix.start() > 0) {
         stem = &stem[..suffix.start()];
     }
-    words::clipped(stem, 120)
+    words::clipped(stem, 120).into()
 }
 
 pub fn finding_id(system: System, job: &str) -> String {
@@ -55,7 +55,7 @@ mod tests {
             ("etl-1", "etl-1"),
             ("20261225", "20261225"),
         ] {
-            assert_eq!(super::of(name), workload);
+            assert_eq!(&*super::of(name), workload);
         }
     }
 }

@@ -5,10 +5,10 @@ use std::io::{BufRead, BufReader, Read};
 use encoding_rs_io::DecodeReaderBytesBuilder;
 use flate2::bufread::MultiGzDecoder;
 
-use super::gathered::Gathered;
+use super::readers::Readers;
 use super::{json, paste, yaml};
 use crate::logline::Log;
-use crate::model::{Name, System};
+use crate::model::Name;
 
 const PASTE_BYTES: usize = 2 << 20;
 /// Small enough to stay in the processor's cache.
@@ -36,36 +36,36 @@ pub fn is_document(head: &[u8]) -> bool {
                 .any(|start| head.starts_with(start.as_bytes())))
 }
 
-pub fn read(source: &Name, input: impl Read, gathered: &mut Gathered) {
+pub fn read(source: &Name, input: impl Read, readers: &mut Readers) {
     let (mut input, mut head) = (decoded(input), Vec::new());
-    gathered.begin(source);
+    readers.begin_input(source);
     let mut outcome = input.by_ref().take(PASTE_BYTES as u64).read_to_end(&mut head).map(drop);
     if head.len() < PASTE_BYTES {
-        paste::read(&String::from_utf8_lossy(&head), 0, gathered);
+        paste::read(&String::from_utf8_lossy(&head), 0, readers);
     } else {
         let opening = is_document(&head).then(|| head.trim_ascii_start()[0]);
         outcome = match opening {
             Some(b'{' | b'[') => {
-                json::read_stream(BufReader::with_capacity(BLOCK_BYTES, head.chain(input)), gathered);
+                json::read_stream(BufReader::with_capacity(BLOCK_BYTES, head.chain(input)), readers);
                 Ok(())
             }
             Some(b'<') => input
                 .take(MAX_XML_BYTES)
                 .read_to_end(&mut head)
-                .map(|_| paste::read(&String::from_utf8_lossy(&head), 0, gathered)),
-            Some(_) => yaml::read_stream(BufReader::new(head.chain(input)), gathered),
-            None => read_lines(head, input, gathered),
+                .map(|_| paste::read(&String::from_utf8_lossy(&head), 0, readers)),
+            Some(_) => yaml::read_stream(BufReader::new(head.chain(input)), readers),
+            None => read_lines(head, input, readers),
         };
     }
     if let Err(error) = outcome {
-        gathered.damaged(format!("{source} could not be read to its end: {error}."));
+        readers.context.damaged(format!("{source} could not be read to its end: {error}."));
     }
-    gathered.end();
+    readers.end_input();
 }
 
 /// Each part is read as a paste until it turns out to be a master's log, which needs no tidying.
-fn read_lines(mut buffer: Vec<u8>, mut input: impl Read, gathered: &mut Gathered) -> std::io::Result<()> {
-    let (mut lines, mut master): (u64, Option<(System, Log)>) = (0, None);
+fn read_lines(mut buffer: Vec<u8>, mut input: impl Read, readers: &mut Readers) -> std::io::Result<()> {
+    let (mut lines, mut master): (u64, Option<(usize, Log)>) = (0, None);
     let mut outcome = Ok(0);
     while !buffer.is_empty() {
         let at_end = !matches!(outcome, Ok(1..)) && lines > 0;
@@ -74,14 +74,16 @@ fn read_lines(mut buffer: Vec<u8>, mut input: impl Read, gathered: &mut Gathered
         let cut = between_blocks.or_else(|| memchr::memrchr(b'\n', &buffer)).filter(|_| !at_end);
         let whole = &buffer[..cut.map_or(buffer.len(), |at| at + 1)];
         if cut.is_none() && !at_end {
-            gathered.damaged(format!("{} has a line too long to be read whole.", gathered.source));
+            readers
+                .context
+                .damaged(format!("{} has a line too long to be read whole.", readers.context.source));
         }
         if master.is_none() {
-            master = gathered.master_of(whole).map(|system| (system, gathered.new_log(lines)));
+            master = readers.master_of(whole).map(|system| (system, readers.new_log(lines)));
         }
         match &mut master {
-            Some((system, log)) => gathered.read_log(*system, whole, log),
-            None => paste::read(&String::from_utf8_lossy(whole), lines, gathered),
+            Some((system, log)) => readers.read_log(*system, whole, log),
+            None => paste::read(&String::from_utf8_lossy(whole), lines, readers),
         }
         lines += if master.is_some() { 1 } else { memchr::memchr_iter(b'\n', whole).count().max(1) as u64 };
         buffer.drain(..whole.len());
@@ -90,6 +92,6 @@ fn read_lines(mut buffer: Vec<u8>, mut input: impl Read, gathered: &mut Gathered
             outcome = input.by_ref().take(wanted as u64).read_to_end(&mut buffer);
         }
     }
-    master.into_iter().for_each(|(system, log)| gathered.close_log(system, &log));
+    master.into_iter().for_each(|(system, log)| readers.close_log(system, &log));
     outcome.map(drop)
 }

@@ -10,8 +10,8 @@ use indicatif::{ProgressBar, ProgressStyle};
 use jiff::Timestamp;
 
 use super::file;
-use super::gathered::Gathered;
-use crate::logline::Clock;
+use super::readers::Readers;
+use crate::logline::{Clock, json_time};
 
 const MAX_FILES: usize = 10_000;
 const MAX_DEPTH: usize = 4;
@@ -23,42 +23,40 @@ struct Input {
     named: bool,
 }
 
-pub fn read_all<'a>(paths: impl Iterator<Item = &'a PathBuf>, gathered: &mut Gathered) -> Result<()> {
+pub fn read_all<'a>(paths: impl Iterator<Item = &'a Path>, readers: &mut Readers) -> Result<()> {
     let mut inputs = Vec::new();
     for path in paths {
         if path.as_os_str() != "-" && path.metadata().with_context(|| path.display().to_string())?.is_dir() {
-            walk(path, 1, &mut inputs, gathered)?;
+            walk(path, 1, &mut inputs, readers)?;
         } else {
-            inputs.push(Input { path: path.clone(), named: true });
+            inputs.push(Input { path: path.into(), named: true });
         }
     }
     // glog's directory has both a file and a link to it.
     let mut seen = BTreeSet::new();
     inputs.retain(|input| seen.insert(input.path.canonicalize().unwrap_or_else(|_| input.path.clone())));
     // Rotation schemes disagree on whether .1 is old or new, so the stamps decide.
-    inputs.sort_by_cached_key(|input| first_stamp(&input.path, gathered.started));
+    inputs.sort_by_cached_key(|input| first_stamp(&input.path, readers.context.started));
 
     let progress = progress_bar(
         inputs.iter().filter_map(|input| input.path.metadata().ok()).map(|file| file.len()).sum(),
     );
     for Input { path, named } in inputs {
         if path.as_os_str() == "-" {
-            file::read(&"standard input".into(), std::io::stdin().lock(), gathered);
+            file::read(&"standard input".into(), std::io::stdin().lock(), readers);
             continue;
         }
         match File::open(&path) {
-            Ok(opened) => {
-                file::read(&path.display().to_string().into(), progress.wrap_read(opened), gathered)
-            }
+            Ok(opened) => file::read(&path.display().to_string().into(), progress.wrap_read(opened), readers),
             Err(error) if named => return Err(error).with_context(|| path.display().to_string()),
-            Err(error) => gathered.damaged(format!("{} cannot be read: {error}.", path.display())),
+            Err(error) => readers.context.damaged(format!("{} cannot be read: {error}.", path.display())),
         }
     }
     progress.finish_and_clear();
     Ok(())
 }
 
-fn walk(directory: &Path, depth: usize, inputs: &mut Vec<Input>, gathered: &mut Gathered) -> Result<()> {
+fn walk(directory: &Path, depth: usize, inputs: &mut Vec<Input>, readers: &mut Readers) -> Result<()> {
     let entries = directory.read_dir().and_then(|entries| entries.map(|entry| Ok(entry?.path())).collect());
     let mut entries: Vec<PathBuf> = entries.with_context(|| directory.display().to_string())?;
     entries.sort();
@@ -72,9 +70,9 @@ fn walk(directory: &Path, depth: usize, inputs: &mut Vec<Input>, gathered: &mut 
                 directory.display()
             );
         } else if path.is_dir() && !is_hidden && depth < MAX_DEPTH {
-            walk(&path, depth + 1, inputs, gathered)?;
+            walk(&path, depth + 1, inputs, readers)?;
         } else {
-            gathered.passed_over.push(path.display().to_string().into());
+            readers.passed_over.push(path.display().to_string().into());
         }
     }
     Ok(())
@@ -90,7 +88,7 @@ fn first_stamp(path: &Path, now: Timestamp) -> Option<Timestamp> {
         line.strip_prefix(b"Log file created at: ")
             .into_iter()
             .for_each(|time| clock.file_created(time.trim_ascii()));
-        clock.read(line).or_else(|| crate::kubernetes::log::json_time(line))
+        clock.read(line).or_else(|| json_time(line))
     })
 }
 

@@ -1,45 +1,37 @@
 //! One diagnosis from whatever a person is holding: saved files, a paste, or live sources.
 //!
-//! This only recognises inputs and hands them to each system's own readers.
+//! This only opens inputs and unwraps their formats. Each system recognises its own pieces.
 
 mod conclude;
-mod describe;
-mod events;
 mod file;
-mod frameworks;
-mod gathered;
 mod input;
 mod json;
 mod paste;
-mod spark;
+mod readers;
+mod system;
 mod xml;
 mod yaml;
-mod yarn_reports;
 
 use std::path::PathBuf;
 
 use anyhow::Result;
-use jiff::Timestamp;
-
 pub use conclude::Explanation;
-use gathered::Gathered;
+use readers::Readers;
 
 use crate::config::Config;
-use crate::sources;
 
 /// Reads `paths` and every source in `config`.
 pub async fn explain(paths: &[PathBuf], config: &Config) -> Result<Explanation> {
-    let live = (sources::mesos(config)?, sources::yarn(config)?, sources::kubernetes(config)?);
-    let logs = [&live.0.log, &live.1.log, &live.2.log].into_iter().flatten();
-    let mut gathered = Gathered::new(Timestamp::now());
-    input::read_all(paths.iter().chain(logs), &mut gathered)?;
-    Ok(conclude::conclude(gathered, live, config).await)
+    let mut readers = Readers::new(config)?;
+    let logs = config.sections().into_iter().filter_map(|section| section.log());
+    input::read_all(paths.iter().map(PathBuf::as_path).chain(logs), &mut readers)?;
+    Ok(conclude::conclude(readers, config).await)
 }
 
 /// Explains one input that is already in memory.
 pub async fn explain_bytes(name: &str, bytes: &[u8]) -> Result<Explanation> {
-    let (config, mut gathered) = (Config::default(), Gathered::new(Timestamp::now()));
-    file::read(&name.into(), bytes, &mut gathered);
-    let live = (sources::mesos(&config)?, sources::yarn(&config)?, sources::kubernetes(&config)?);
-    Ok(conclude::conclude(gathered, live, &config).await)
+    let config = Config::default();
+    let mut readers = Readers::new(&config)?;
+    file::read(&name.into(), bytes, &mut readers);
+    Ok(conclude::conclude(readers, &config).await)
 }

@@ -5,23 +5,16 @@ use std::sync::LazyLock;
 
 use jiff::Timestamp;
 use regex::Regex;
-use strum::IntoEnumIterator;
 
-use super::gathered::Gathered;
-use super::{describe, events, frameworks, json, spark, xml, yaml, yarn_reports};
+use super::readers::Readers;
+use super::{json, xml, yaml};
 use crate::logline::{Clock, pattern};
-use crate::model::System;
+use crate::source::paste::{PasteContext, Record, spark};
+use crate::systems;
 
 /// Wrapping happens between these widths.
 const NARROWEST: usize = 60;
 const WIDEST: usize = 132;
-
-/// One line as its program wrote it.
-pub struct Record {
-    pub text: String,
-    pub line: u64,
-    pub time: Option<Timestamp>,
-}
 
 static STAMP: LazyLock<Regex> = LazyLock::new(|| {
     pattern(concat!(
@@ -31,31 +24,35 @@ static STAMP: LazyLock<Regex> = LazyLock::new(|| {
 });
 
 /// `earlier_lines` is how many lines of the input came before `text`.
-pub fn read(text: &str, earlier_lines: u64, gathered: &mut Gathered) {
+pub fn read(text: &str, earlier_lines: u64, readers: &mut Readers) {
     let lines = text.lines().flat_map(|line| line.trim_end_matches('\r').split('\r'));
     let text: String = lines.flat_map(|line| [tidy(line), "\n".into()]).collect();
-    let records = records(&read_documents(&text, earlier_lines, gathered), gathered.started);
+    let records = records(&read_documents(&text, earlier_lines, readers), readers.context.started);
     let block: String = records.iter().flat_map(|record| [&record.text, "\n"]).collect();
-    let mut is_master_log = false;
-    for system in System::iter() {
-        let mut log = gathered.new_log(0).renumbered(records.iter().map(|record| record.line).collect());
-        gathered.read_log(system, block.as_bytes(), &mut log);
-        gathered.close_log(system, &log);
-        is_master_log |= system == System::Kubernetes && log.recognised > 0;
+    let mut has_own_log = Vec::new();
+    for system in 0..systems::ALL.len() {
+        let mut log = readers.new_log(0).renumbered(records.iter().map(|record| record.line).collect());
+        readers.read_log(system, block.as_bytes(), &mut log);
+        readers.close_log(system, &log);
+        has_own_log.push(log.recognised > 0);
     }
-    let before = gathered.recognised;
-    yarn_reports::read(&records, gathered);
-    for record in &records {
-        spark::read(record, gathered);
-        frameworks::read(record, gathered);
-        // The scheduler's log has had its say, and knows which pods it went on to bind.
-        if !(is_master_log && (record.time.is_some() || record.text.starts_with('{'))) {
-            events::read(record, gathered);
-        }
-    }
-    if gathered.recognised > before {
+    let (before, mut has_own_log) = (readers.context.recognised, has_own_log.into_iter());
+    records.iter().for_each(|record| read_driver_line(record, &mut readers.context));
+    readers.each(|reader, context| reader.read_records(&records, has_own_log.next() == Some(true), context));
+    if readers.context.recognised > before {
         // The last and not the latest: pasted logs may be from machines in different time zones.
-        gathered.newest = gathered.newest.max(records.iter().rev().find_map(|record| record.time));
+        readers.context.newest =
+            readers.context.newest.max(records.iter().rev().find_map(|record| record.time));
+    }
+}
+
+fn read_driver_line(record: &Record, context: &mut PasteContext) {
+    if let Some(warning) = spark::starvation_warning(&record.text) {
+        let quote = context.quote(warning, record.line, record.time);
+        context.driver.starved.get_or_insert(quote);
+        context.recognised += 1;
+    } else if spark::shows_work(&record.text) {
+        context.driver.starved = None;
     }
 }
 
@@ -81,21 +78,21 @@ fn tidy(line: &str) -> Cow<'_, str> {
 }
 
 /// Reads every JSON, XML, YAML and `describe` block. Returns the other lines, with their numbers.
-fn read_documents<'a>(mut text: &'a str, earlier_lines: u64, gathered: &mut Gathered) -> Vec<(u64, &'a str)> {
+fn read_documents<'a>(mut text: &'a str, earlier_lines: u64, readers: &mut Readers) -> Vec<(u64, &'a str)> {
     let (mut number, mut others) = (earlier_lines + 1, Vec::new());
     while let Some((line, _)) = text.split_once('\n') {
-        let mut inline = |opener: &str, read: &mut dyn FnMut(&str, &mut Gathered) -> Option<usize>| {
+        let mut inline = |opener: &str, read: &mut dyn FnMut(&str, &mut Readers) -> Option<usize>| {
             let at = if line.trim_start().starts_with(&opener[..1]) {
                 line.find(&opener[..1])
             } else {
                 line.find(opener)
             }?;
-            read(&text[at..], gathered).map(|length| at + length)
+            read(&text[at..], readers).map(|length| at + length)
         };
-        let length = (inline("{\"", &mut |text, gathered| json::read_at(text, number, gathered)))
+        let length = (inline("{\"", &mut |text, readers| json::read_at(text, number, readers)))
             .or_else(|| inline("<?xml", &mut xml::read_at))
-            .or_else(|| yaml::read_at(text, number, gathered))
-            .or_else(|| describe::read_at(text, number, gathered))
+            .or_else(|| yaml::read_at(text, number, readers))
+            .or_else(|| readers.find(|reader, context| reader.read_block(text, number, context)))
             .filter(|length| *length > 0);
         others.push((number, if length.is_some() { "" } else { line }));
         let (read, rest) = text.split_at(length.unwrap_or(line.len() + 1));

@@ -1,19 +1,18 @@
-//! The XML that a ResourceManager sends to a browser. It has the same names as the JSON.
+//! XML documents, which are turned into JSON for the system that knows their root element.
 
 use roxmltree::{Document, Node, ParsingOptions};
 use serde_json::{Map, Value, json};
 
-use super::gathered::Gathered;
-use super::json::take_yarn;
+use super::readers::Readers;
 
-const ROOTS: [&str; 7] = ["apps", "app", "nodes", "scheduler", "clusterInfo", "property", "configuration"];
 const MAX_DEPTH: usize = 64;
 const MAX_NODES: u32 = 5_000_000;
 
 /// Reads the document that opens `text`. Returns its length, if it was one of ours.
-pub fn read_at(text: &str, gathered: &mut Gathered) -> Option<usize> {
+pub fn read_at(text: &str, readers: &mut Readers) -> Option<usize> {
     let body = if text.starts_with("<?xml") { text.split_once("?>")?.1.trim_start() } else { text };
-    let root = body.strip_prefix('<')?.split(['>', ' ', '/']).next().filter(|name| ROOTS.contains(name))?;
+    let root = body.strip_prefix('<')?.split(['>', ' ', '/']).next()?;
+    readers.find(|reader, _| reader.opens_xml(root).then_some(()))?;
     let (empty, closing) = (format!("<{root}/>"), format!("</{root}>"));
     let length = if body.starts_with(&empty) {
         Some(empty.len())
@@ -21,17 +20,25 @@ pub fn read_at(text: &str, gathered: &mut Gathered) -> Option<usize> {
         body.find(&closing).map(|at| at + closing.len())
     };
     let Some(length) = length else {
-        gathered.damaged(format!("{}: the XML is cut short, and is not used.", gathered.source));
+        readers
+            .context
+            .damaged(format!("{}: the XML is cut short, and is not used.", readers.context.source));
         return Some(text.len());
     };
-    match convert(&body[..length]) {
-        Ok(answer) => take_yarn(answer, gathered),
-        Err(problem) => gathered.damaged(format!("{}: the XML {problem}, and is not used.", gathered.source)),
+    let outcome = convert(&body[..length]).and_then(|mut content| {
+        readers
+            .find(|reader, context| {
+                reader.opens_xml(root).then(|| reader.read_xml(root, content.take(), context))
+            })
+            .unwrap_or(Ok(()))
+    });
+    if let Err(problem) = outcome {
+        readers.context.damaged(format!("{}: the XML {problem}, and is not used.", readers.context.source));
     }
     Some(text.len() - body.len() + length)
 }
 
-fn convert(text: &str) -> Result<crate::yarn::answers::Answer, String> {
+fn convert(text: &str) -> Result<Value, String> {
     // The parser recurses, so the depth is bounded before it runs.
     let mut tags = text.split('<').skip(1).map(|tag| match tag.split('>').next().unwrap_or_default() {
         tag if tag.starts_with('/') => -1,
@@ -44,12 +51,7 @@ fn convert(text: &str) -> Result<crate::yarn::answers::Answer, String> {
     let options = ParsingOptions { nodes_limit: MAX_NODES, ..ParsingOptions::default() };
     let document = Document::parse_with_options(text, options)
         .map_err(|error| format!("is not well formed (at {})", error.pos()))?;
-    let root = document.root_element();
-    let answer = match root.tag_name().name() {
-        "configuration" => value(root),
-        name => json!({ name: value(root) }),
-    };
-    serde_json::from_value(answer).map_err(|_| "is not what a ResourceManager answers".into())
+    Ok(value(document.root_element()))
 }
 
 fn value(element: Node) -> Value {

@@ -1,10 +1,10 @@
-//! `kubectl get -o yaml`. A list is cut into its items by their indentation, so it can be of any length.
+//! YAML documents, as from `kubectl get -o yaml`. A list is cut into its items by their indentation, so it can be of any length.
 
 use std::io::{BufRead, Read};
 
 use serde_json::Value;
 
-use super::gathered::Gathered;
+use super::readers::Readers;
 
 /// etcd holds no object near this size.
 const MAX_OBJECT_BYTES: usize = 8 << 20;
@@ -20,18 +20,18 @@ struct Splitter {
     line: u64,
 }
 
-pub fn read_stream(mut input: impl BufRead, gathered: &mut Gathered) -> std::io::Result<()> {
+pub fn read_stream(mut input: impl BufRead, readers: &mut Readers) -> std::io::Result<()> {
     let (mut splitter, mut line) = (Splitter::default(), Vec::new());
     while input.by_ref().take(MAX_OBJECT_BYTES as u64).read_until(b'\n', &mut line)? > 0 {
-        splitter.push(String::from_utf8_lossy(&line).trim_end(), gathered);
+        splitter.push(String::from_utf8_lossy(&line).trim_end(), readers);
         line.clear();
     }
-    splitter.end_document(gathered);
+    splitter.end_document(readers);
     Ok(())
 }
 
 /// Reads the YAML that opens `text`, which is on line `line`, up to any prose. Returns its length.
-pub fn read_at(text: &str, line: u64, gathered: &mut Gathered) -> Option<usize> {
+pub fn read_at(text: &str, line: u64, readers: &mut Readers) -> Option<usize> {
     let margin = indentation(text);
     let key = |line: &str| {
         line.split_once(':')
@@ -52,10 +52,10 @@ pub fn read_at(text: &str, line: u64, gathered: &mut Gathered) -> Option<usize> 
     };
     let (mut splitter, mut length) = (Splitter { line: line - 1, ..Splitter::default() }, 0);
     for line in text.split_inclusive('\n').take_while(belongs) {
-        splitter.push(line.get(margin..).unwrap_or_default().trim_end(), gathered);
+        splitter.push(line.get(margin..).unwrap_or_default().trim_end(), readers);
         length += line.len();
     }
-    splitter.end_document(gathered);
+    splitter.end_document(readers);
     Some(length)
 }
 
@@ -64,20 +64,20 @@ fn indentation(line: &str) -> usize {
 }
 
 impl Splitter {
-    fn push(&mut self, line: &str, gathered: &mut Gathered) {
+    fn push(&mut self, line: &str, readers: &mut Readers) {
         self.line += 1;
         let (depth, content) = (indentation(line), line.trim_start());
         let opens_item = self.in_items
             && content.starts_with("- ")
             && self.item.as_ref().is_none_or(|item| item.1 == depth);
         if line == "---" {
-            return self.end_document(gathered);
+            return self.end_document(readers);
         } else if opens_item {
-            self.end_item(gathered);
+            self.end_item(readers);
             self.item = Some((format!("{:depth$}  {}\n", "", &content[2..]), depth));
             return;
         } else if depth == 0 && !content.is_empty() && !content.starts_with('#') {
-            self.end_item(gathered);
+            self.end_item(readers);
             self.in_items = line == "items:";
             self.is_list |= line.starts_with("items:");
         }
@@ -95,44 +95,45 @@ impl Splitter {
             .trim_matches(['"', '\''])
     }
 
-    fn end_item(&mut self, gathered: &mut Gathered) {
+    fn end_item(&mut self, readers: &mut Readers) {
         if let Some((text, _)) = self.item.take() {
-            self.decode(&text, gathered);
+            self.decode(&text, readers);
         }
     }
 
-    fn end_document(&mut self, gathered: &mut Gathered) {
+    fn end_document(&mut self, readers: &mut Readers) {
         if !self.is_list {
-            self.decode(&self.document, gathered);
+            self.decode(&self.document, readers);
         } else if self.list_kind().is_empty() {
             // kubectl writes the list's kind last, and its last item may be half of one.
-            gathered.damaged(format!(
+            readers.context.damaged(format!(
                 "{}: the YAML list is cut short at line {}. Only the items before its last are used.",
-                gathered.source, self.line
+                readers.context.source, self.line
             ));
         } else {
-            self.end_item(gathered);
+            self.end_item(readers);
             let continues = self
                 .document
                 .lines()
                 .any(|line| line.strip_prefix("  continue: ").is_some_and(|token| token != "\"\""));
-            gathered.list_ended(self.list_kind(), continues);
+            readers.each(|reader, context| reader.end_list(self.list_kind(), continues, context));
         }
         *self = Self { line: self.line, ..Self::default() };
     }
 
-    fn decode(&self, text: &str, gathered: &mut Gathered) {
+    fn decode(&self, text: &str, readers: &mut Readers) {
         // YAML 1.1 would make booleans of label values such as `y` and `no`.
         let options = serde_saphyr::options! { strict_booleans: true };
         match serde_saphyr::from_str_with_options::<Value>(text, options) {
             Ok(object) if text.len() <= MAX_OBJECT_BYTES => {
-                gathered.object(&object.to_string(), self.list_kind())
+                let json = object.to_string();
+                readers.each(|reader, context| reader.read_object(&json, self.list_kind(), context));
             }
             _ if text.trim().is_empty() => {}
             // The parser's message would quote the text, which may hold a password.
-            _ => gathered.damaged(format!(
+            _ => readers.context.damaged(format!(
                 "{}: the object that ends at line {} is not valid YAML, and is not used.",
-                gathered.source, self.line
+                readers.context.source, self.line
             )),
         }
     }

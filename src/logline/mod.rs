@@ -40,7 +40,7 @@ impl<K: Copy> Markers<K> {
 
 /// When the lines being read were written.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Era {
+pub enum LineAge {
     /// Before the agent started. They teach names and state, and count for nothing.
     Backlog,
     /// Earlier, and they count. Their own stamps date them.
@@ -52,7 +52,7 @@ pub enum Era {
 /// One log as it is being read.
 pub struct Log {
     source: Name,
-    pub era: Era,
+    pub age: LineAge,
     pub clock: Clock,
     /// When the present block was read, for a log that is being followed. No line can be later than that.
     pub read_at: Option<Timestamp>,
@@ -100,7 +100,7 @@ impl Log {
     pub fn tailed(now: Timestamp) -> Self {
         Self {
             numbering: Numbering::Unknown,
-            era: Era::Backlog,
+            age: LineAge::Backlog,
             read_at: Some(now),
             ..Self::saved("log".into(), now)
         }
@@ -110,7 +110,7 @@ impl Log {
     pub fn saved(source: Name, now: Timestamp) -> Self {
         Self {
             source,
-            era: Era::Past,
+            age: LineAge::Past,
             clock: Clock::new(now),
             read_at: None,
             numbering: Numbering::Counted,
@@ -161,11 +161,11 @@ impl Log {
             }
             from = end;
         }
-        if self.era != Era::Backlog {
+        if self.age != LineAge::Backlog {
             self.lines += memchr_iter(b'\n', text).count() as u64;
             self.malformed += malformed;
         }
-        if self.era == Era::Past || self.read_at.is_some() {
+        if self.age == LineAge::Past || self.read_at.is_some() {
             // Any line's stamp says how far the log has got.
             text.rsplit(|byte| *byte == b'\n').take(50).find_map(|line| self.clock.read(line));
         }
@@ -176,17 +176,17 @@ impl Log {
 impl Line<'_> {
     /// Whether it may add to a counter or raise a finding.
     pub fn counts(&self) -> bool {
-        self.log.era != Era::Backlog
+        self.log.age != LineAge::Backlog
     }
 
     pub fn is_live(&self) -> bool {
-        matches!(self.log.era, Era::Live(_))
+        matches!(self.log.age, LineAge::Live(_))
     }
 
     pub fn time(&mut self) -> Option<Timestamp> {
-        match self.log.era {
-            Era::Live(now) => Some(now),
-            Era::Backlog | Era::Past => {
+        match self.log.age {
+            LineAge::Live(now) => Some(now),
+            LineAge::Backlog | LineAge::Past => {
                 let stamp = self.log.clock.read(self.whole);
                 self.unless_future(stamp)
             }
@@ -223,6 +223,13 @@ impl Line<'_> {
         let time = self.time();
         Evidence { line, ..Evidence::quoted(text.trim(), &self.log.source, time) }
     }
+}
+
+/// klog's JSON lines carry their own time, in milliseconds or, in some releases, seconds.
+pub fn json_time(line: &[u8]) -> Option<Timestamp> {
+    let digits = after(line, r#"{"ts":"#)?.split(|byte| *byte == b',').next()?;
+    let time: f64 = number(digits)?;
+    Timestamp::from_millisecond(if time > 1e11 { time } else { time * 1000.0 } as i64).ok()
 }
 
 pub fn pattern(text: &str) -> Regex {

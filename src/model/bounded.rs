@@ -110,19 +110,19 @@ impl<V: Tracked> Table<V> {
 }
 
 /// `N` counters for each label value.
-pub struct Tally<const N: usize> {
+pub struct LabelledCounters<const N: usize> {
     rows: BTreeMap<Name, ([u64; N], Option<Timestamp>)>,
     /// Additions that went to [`OTHER`].
     pub overflow: u64,
 }
 
-impl<const N: usize> Default for Tally<N> {
+impl<const N: usize> Default for LabelledCounters<N> {
     fn default() -> Self {
         Self { rows: BTreeMap::new(), overflow: 0 }
     }
 }
 
-impl<const N: usize> Tally<N> {
+impl<const N: usize> LabelledCounters<N> {
     pub const MAX_LABELS: usize = 200;
     const EXPIRY: SignedDuration = SignedDuration::from_hours(1);
 
@@ -193,14 +193,14 @@ mod tests {
 
     #[test]
     fn labels_past_the_cap_are_merged_and_idle_ones_expire() {
-        let mut tally = Tally::<1>::default();
-        (0..300).for_each(|label| tally.add(&label.to_string().into(), [2]));
-        assert_eq!(tally.iter().map(|row| row.1[0]).sum::<u64>(), 600);
-        assert_eq!((tally.iter().count(), tally.overflow), (201, 100));
+        let mut counters = LabelledCounters::<1>::default();
+        (0..300).for_each(|label| counters.add(&label.to_string().into(), [2]));
+        assert_eq!(counters.iter().map(|row| row.1[0]).sum::<u64>(), 600);
+        assert_eq!((counters.iter().count(), counters.overflow), (201, 100));
 
-        tally.sweep(Timestamp::UNIX_EPOCH);
-        tally.add(&"7".into(), [0]);
-        tally.sweep(Timestamp::UNIX_EPOCH + SignedDuration::from_hours(2));
-        assert_eq!(tally.iter().map(|row| &**row.0).collect::<Vec<_>>(), ["7"]);
+        counters.sweep(Timestamp::UNIX_EPOCH);
+        counters.add(&"7".into(), [0]);
+        counters.sweep(Timestamp::UNIX_EPOCH + SignedDuration::from_hours(2));
+        assert_eq!(counters.iter().map(|row| &**row.0).collect::<Vec<_>>(), ["7"]);
     }
 }

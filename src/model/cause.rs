@@ -22,7 +22,10 @@ use strum::{Display, EnumIter, IntoStaticStr};
 #[serde(rename_all = "snake_case")]
 #[strum(serialize_all = "snake_case")]
 pub enum Cause {
+    Suspended,
+    AdmissionRefused,
     NoScheduler,
+    RolloutBlocked,
     NoUsableNodes,
     Volume,
     Placement,
@@ -31,6 +34,7 @@ pub enum Cause {
     Quota,
     AmLimit,
     CoordinatorDeadlock,
+    GangDeadlock,
     StrandedResources,
     AutoscalerBlocked,
     OffersHoarded,
@@ -50,7 +54,19 @@ impl Cause {
     }
 
     pub fn can_alert(self) -> bool {
-        self != Self::NotResources
+        !matches!(self, Self::NotResources | Self::Suspended)
+    }
+
+    pub fn is_deadlock(self) -> bool {
+        matches!(self, Self::CoordinatorDeadlock | Self::GangDeadlock)
+    }
+
+    /// Whether others merely hold the room, which a job of negative priority must expect.
+    pub fn is_lack_of_room(self) -> bool {
+        matches!(
+            self,
+            Self::ClusterFull | Self::Fragmented | Self::InsufficientResources | Self::AutoscalerBlocked
+        )
     }
 
     /// Whether a grant to a job ahead in the queue counts as progress.

@@ -1,9 +1,14 @@
 //! One job's diagnosis, as the JSON API gives it.
 
-use jiff::Timestamp;
-use serde::Serialize;
+use std::fmt;
+use std::sync::Arc;
 
-use super::{AlertKey, Amounts, Cause, Confidence, Name, NodeReport, Resource, Severity, State, System};
+use jiff::Timestamp;
+use serde::{Serialize, Serializer};
+
+use super::{
+    AlertKey, Amounts, Cause, Confidence, Evidence, Fix, Name, NodeReport, Resource, Severity, State, System,
+};
 
 #[derive(Clone, Debug, Serialize)]
 pub struct Finding {
@@ -29,22 +34,89 @@ pub struct Finding {
     pub team: Option<Name>,
     pub job: Option<JobRef>,
     /// The job's name without its per-run suffix.
-    pub workload: String,
-    pub waiting: Vec<Name>,
+    pub workload: Name,
     pub since: Option<Timestamp>,
     pub resource: Option<Resource>,
+    #[serde(skip)]
+    pub shortfall: Option<Shortfall>,
+    /// None where the system does not say how many it wants.
+    pub workers: Option<Workers>,
+    #[serde(flatten)]
+    pub explanation: LazyExplanation,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+pub struct Workers {
+    pub running: u32,
+    /// In all, counting those that run.
+    pub wanted: u32,
+    /// The fewest with which it can work.
+    pub minimum: u32,
+}
+
+/// The part of a finding that only people read.
+#[derive(Clone, Debug, Default, Serialize)]
+pub struct Explanation {
+    pub waiting: Vec<Name>,
     pub summary: String,
     /// What one pod, container or task asks for, where that is known.
     pub asked: Option<Amounts>,
-    #[serde(skip)]
-    pub shortfall: Option<Shortfall>,
+    /// How many of those could be placed now, up to the number wanted. None where no fit can be promised.
+    pub fits: Option<u32>,
     /// The eligible nodes that come nearest to holding the ask, nearest first.
-    pub closest: Vec<NodeReport>,
+    pub closest: Vec<Arc<NodeReport>>,
     pub evidence: Vec<Evidence>,
     pub holders: Vec<Holder>,
     pub fixes: Vec<Fix>,
     /// A read-only command that shows the same thing.
     pub confirm: Option<String>,
+}
+
+/// With thousands of findings, few are ever read, so each is explained only when it is.
+#[derive(Clone)]
+pub enum LazyExplanation {
+    Written(Arc<Explanation>),
+    /// Keeps its whole snapshot alive.
+    Deferred(Arc<dyn Fn() -> Explanation + Send + Sync>),
+}
+
+impl Explanation {
+    /// The fixes to put before a person.
+    pub fn sensible_fixes(&self) -> impl Iterator<Item = &Fix> {
+        self.fixes.iter().filter(|fix| !fix.is_drastic)
+    }
+}
+
+impl LazyExplanation {
+    pub fn get(&self) -> Arc<Explanation> {
+        match self {
+            Self::Written(explanation) => explanation.clone(),
+            Self::Deferred(write) => Arc::new(write()),
+        }
+    }
+
+    /// For a finding that will outlive its snapshot.
+    pub fn written(&self) -> Self {
+        Self::Written(self.get())
+    }
+}
+
+impl From<Explanation> for LazyExplanation {
+    fn from(explanation: Explanation) -> Self {
+        Self::Written(Arc::new(explanation))
+    }
+}
+
+impl Serialize for LazyExplanation {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        self.get().serialize(serializer)
+    }
+}
+
+impl fmt::Debug for LazyExplanation {
+    fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
+        self.get().fmt(formatter)
+    }
 }
 
 impl Finding {
@@ -53,9 +125,9 @@ impl Finding {
         Some(AlertKey {
             severity: self.severity?,
             system: self.system,
-            pool: self.pool.to_string(),
-            group: self.group().to_owned(),
-            team: self.team.as_deref().unwrap_or_default().to_owned(),
+            pool: self.pool.clone(),
+            group: self.job.as_ref().map(|job| job.group.clone()).unwrap_or_default(),
+            team: self.team.clone().unwrap_or_default(),
             workload: self.workload.clone(),
             cause: self.cause,
         })
@@ -83,25 +155,6 @@ pub struct Shortfall {
     pub best_free: i64,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
-pub struct Evidence {
-    pub text: String,
-    /// A file's name, `api` or `log`; none for schedwatch's own arithmetic.
-    pub source: Option<Name>,
-    pub line: Option<u64>,
-    pub time: Option<Timestamp>,
-}
-
-impl Evidence {
-    pub fn derived(text: impl Into<String>) -> Self {
-        Self { text: text.into(), source: None, line: None, time: None }
-    }
-
-    pub fn quoted(text: &str, source: &Name, time: Option<Timestamp>) -> Self {
-        Self { text: super::words::clipped(text, 600), source: Some(source.clone()), line: None, time }
-    }
-}
-
 #[derive(Clone, Debug, Serialize)]
 pub struct Holder {
     /// The job's id.
@@ -109,23 +162,4 @@ pub struct Holder {
     pub name: Name,
     pub held: Amounts,
     pub since: Option<Timestamp>,
-}
-
-#[derive(Clone, Debug, Serialize)]
-pub struct Fix {
-    pub text: String,
-    /// What the person types.
-    pub setting: Option<String>,
-    /// The largest effective request that fits now.
-    pub lower_to: Option<Amounts>,
-}
-
-impl Fix {
-    pub fn advice(text: impl Into<String>) -> Self {
-        Self { text: text.into(), setting: None, lower_to: None }
-    }
-
-    pub fn setting(text: impl Into<String>, setting: impl Into<String>) -> Self {
-        Self { setting: Some(setting.into()), ..Self::advice(text) }
-    }
 }

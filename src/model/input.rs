@@ -1,6 +1,7 @@
 //! The inputs that a finding can rest on. A finding is never resolved by the loss of one.
 
-use super::SourceKind;
+use serde::Serialize;
+use strum::{Display, IntoStaticStr};
 
 /// A source as a whole, or one part of an API that can fail by itself.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -28,4 +29,12 @@ pub enum JobList {
     Partial,
     /// The job has ended.
     Whole,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Display, IntoStaticStr)]
+#[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case")]
+pub enum SourceKind {
+    Api,
+    Log,
 }

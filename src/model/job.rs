@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use jiff::{SignedDuration, Timestamp};
 
-use super::{Cause, Confidence, Evidence, Fix, Input, Name, Resource, Resources, Shortfall};
+use super::{Ask, Blocker, Evidence, Input, JobRef, Name, Resources, Role};
 
 #[derive(Default)]
 pub struct Job {
@@ -19,13 +19,38 @@ pub struct Job {
     pub holdings: Vec<Holding>,
     /// Running workers. The coordinator is not one.
     pub workers: u32,
-    /// Indexes into the snapshot's caps.
+    /// Indexes into the snapshot's caps. Their parents apply too.
     pub caps: Vec<usize>,
+    /// The cluster itself needs it, so no fix suggests stopping it.
+    pub is_infrastructure: bool,
     /// None when it waits for nothing.
     pub demand: Option<Box<Demand>>,
 }
 
 impl Job {
+    pub fn reference(&self) -> JobRef {
+        JobRef {
+            id: self.id.clone(),
+            name: self.name.clone(),
+            group: self.group.clone(),
+            kind: (!self.kind.is_empty()).then(|| self.kind.clone()),
+        }
+    }
+
+    /// For a sentence: its id if that includes its name, as `batch/reindex` does, and otherwise its name.
+    pub fn label(&self) -> &Name {
+        if self.id.ends_with(&*self.name) { &self.id } else { &self.name }
+    }
+
+    pub fn asks(&self) -> &[Ask] {
+        self.demand.as_ref().map_or(&[], |demand| &demand.asks)
+    }
+
+    /// Whether it has the workers that it needs to do anything: one, or a gang's minimum.
+    pub fn is_working(&self) -> bool {
+        self.workers >= self.demand.as_ref().map_or(1, |demand| demand.scaling.minimum())
+    }
+
     /// What tells it from every other job of its system.
     pub fn key(&self) -> &Name {
         self.qualified_id.as_ref().unwrap_or(&self.id)
@@ -35,8 +60,9 @@ impl Job {
 #[derive(Clone, Debug)]
 pub struct Holding {
     pub place: Place,
-    pub resources: Resources,
+    pub resources: Arc<Resources>,
     pub role: Role,
+    pub priority: i32,
     /// When it joined the queue: what was asked for earlier is ahead.
     pub asked: Option<Timestamp>,
     pub granted: Option<Timestamp>,
@@ -61,22 +87,30 @@ impl Place {
     }
 }
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
-pub enum Role {
-    /// A driver or application master: it cannot finish without workers.
-    Coordinator,
-    /// Waits for other jobs that it has submitted, as Oozie's launchers do.
-    Launcher,
+/// What a job needs in order to work.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Scaling {
+    /// One worker will do, as for Spark.
     #[default]
-    Worker,
-    /// A worker that is not expected to finish.
-    Service,
-    /// Part of the node, as a DaemonSet's pod is.
-    Resident,
+    Elastic,
+    /// Nothing happens until this many are placed, as for a PyTorchJob.
+    Gang { minimum: u32 },
+    /// It serves with one, but every replica is expected, as for a Deployment.
+    Replicated,
+}
+
+impl Scaling {
+    pub fn minimum(self) -> u32 {
+        match self {
+            Self::Gang { minimum } => minimum.max(1),
+            Self::Elastic | Self::Replicated => 1,
+        }
+    }
 }
 
 #[derive(Default)]
 pub struct Demand {
+    pub scaling: Scaling,
     /// Its distinct unmet asks, the most telling first.
     pub asks: Vec<Ask>,
     pub blockers: Vec<Blocker>,
@@ -106,130 +140,27 @@ pub struct Demand {
     /// Set if it can vanish and come back under the same id, as when a pod is replaced. Its alert
     /// outlasts a gap of this length, or of the policy's hold if that is longer.
     pub returns_within: Option<SignedDuration>,
+    /// It comes back only after a pause of minutes, as a task that is retried does.
+    pub is_retried: bool,
+    /// The input that would show what became of it, were its waiting pod replaced by none.
+    pub successor_shown_by: Option<Input>,
+    /// It asks for nothing at this moment, but will again, as a CronJob will. It gets a finding only if that can never start.
+    pub only_if_impossible: bool,
+    /// What it waits for is already on its way, so no change is suggested.
+    pub needs_no_fix: bool,
     pub evidence: Vec<Evidence>,
     /// Where it would run, for a job whose asks do not show that.
     pub pool: Option<Name>,
+    /// What its runs or retries have in common, where that is not its name less a suffix.
+    pub workload: Option<Name>,
+    /// Other names and keys by which ignore rules and links may know it, such as a ReplicaSet's.
+    pub former_names: Vec<Name>,
+    pub former_keys: Vec<Name>,
     pub user: Option<Name>,
-    pub labels: Vec<(Name, Name)>,
+    pub labels: Arc<[(Name, Name)]>,
+    /// Those of its namespace, which can name its team.
+    pub group_labels: Arc<[(Name, Name)]>,
     /// The reason given by its owner for not alerting.
     pub opt_out: Option<Name>,
     pub confirm: Option<String>,
-}
-
-/// One shape of pod, container or task that a job waits for.
-pub struct Ask {
-    pub role: Role,
-    /// As the scheduler counts it: rounded, and without resources that it ignores.
-    pub resources: Resources,
-    /// Grants are multiples of this; zero means any amount.
-    pub step: Resources,
-    pub eligibility: Arc<Eligibility>,
-    /// Indexes into the snapshot's caps.
-    pub caps: Vec<usize>,
-    /// What it uses that was not evaluated. While there is any, no fit is promised.
-    pub unevaluated: Vec<&'static str>,
-    pub terms: Arc<dyn Terms>,
-}
-
-/// Which nodes an ask may use.
-#[derive(Debug, Default, PartialEq, Eq, Hash)]
-pub struct Eligibility {
-    pub nodes: Vec<usize>,
-    /// Nodes that it could use if they were healthy.
-    pub unusable: Vec<usize>,
-    /// Why the rest are barred, and how many for each reason.
-    pub barred: Vec<(String, usize)>,
-    /// Some are barred only by what now runs on them, as with a host port in use.
-    pub may_change: bool,
-    /// Free room that is spoken for, by node: a nominated pod's, or another role's. Sorted.
-    pub withheld: Vec<(usize, Resources)>,
-}
-
-/// Says a change in the words of whoever must make it.
-pub trait Terms: Send + Sync {
-    /// What the person calls one of these: "driver", "executor", "pod".
-    fn noun(&self) -> &'static str;
-
-    /// The setting that makes the effective request at most `amount`. None if nothing can.
-    fn lower(&self, resource: &Resource, amount: i64) -> Option<String>;
-
-    /// The same for the coordinator of the job that asks.
-    fn lower_coordinator(&self, _resource: &Resource, _amount: i64) -> Option<String> {
-        None
-    }
-
-    /// The setting that gives a node `amount`, where a node's size is a setting.
-    fn grow_node(&self, _resource: &Resource, _amount: i64) -> Option<String> {
-        None
-    }
-}
-
-/// One thing in a job's way.
-#[derive(Clone, Debug)]
-pub struct Blocker {
-    pub cause: Cause,
-    pub confidence: Confidence,
-    pub outlook: Outlook,
-    /// The inputs without which it cannot be seen.
-    pub rests_on: Vec<Input>,
-    pub resource: Option<Resource>,
-    pub shortfall: Option<Shortfall>,
-    pub summary: String,
-    pub evidence: Vec<Evidence>,
-    /// Indexes into the snapshot's jobs, each with what it holds of the room in question.
-    pub holders: Vec<(usize, Resources)>,
-    /// Nodes that show it, for a job whose ask is not known.
-    pub nodes: Vec<usize>,
-    pub fixes: Vec<Fix>,
-}
-
-impl Blocker {
-    pub fn new(cause: Cause, confidence: Confidence, summary: impl Into<String>) -> Self {
-        Self {
-            cause,
-            confidence,
-            outlook: Outlook::MayClear,
-            rests_on: vec![Input::API],
-            resource: None,
-            shortfall: None,
-            summary: summary.into(),
-            evidence: Vec::new(),
-            holders: Vec::new(),
-            nodes: Vec::new(),
-            fixes: Vec::new(),
-        }
-    }
-
-    pub fn impossible(self) -> Self {
-        Self { outlook: Outlook::Never, ..self }
-    }
-
-    pub fn resting_on(self, inputs: impl IntoIterator<Item = Input>) -> Self {
-        Self { rests_on: inputs.into_iter().collect(), ..self }
-    }
-
-    pub fn about(self, resource: Resource) -> Self {
-        Self { resource: Some(resource), ..self }
-    }
-
-    pub fn short(self, resource: &Resource, asked: i64, best_free: i64) -> Self {
-        let shortfall = Shortfall { resource: resource.clone(), asked, best_free: best_free.max(0) };
-        Self { shortfall: Some(shortfall), ..self.about(resource.clone()) }
-    }
-
-    pub fn fix(mut self, fix: Fix) -> Self {
-        self.fixes.push(fix);
-        self
-    }
-
-    pub fn advise(self, text: impl Into<String>) -> Self {
-        self.fix(Fix::advice(text))
-    }
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Outlook {
-    MayClear,
-    /// Waiting cannot help.
-    Never,
 }

@@ -1,41 +1,51 @@
-//! What three schedulers have in common. No I/O, and nothing else of ours is imported.
+//! What all schedulers have in common. No I/O, and nothing else of ours is imported.
 //!
 //! A system describes itself as a [`Snapshot`]; diagnosis turns snapshots into a [`Report`].
 
+mod alert;
+mod ask;
+mod blocker;
 pub mod bounded;
+mod cap;
 mod cause;
 pub mod clock;
+mod counter;
+mod eligibility;
+mod evidence;
 mod finding;
 mod input;
 mod job;
-mod meter;
+mod name;
+mod node;
 pub mod quantity;
 mod report;
 mod resources;
 mod sample;
 mod snapshot;
 pub mod spark;
+mod system;
 pub mod typed;
 pub mod words;
 
+pub use alert::AlertKey;
+pub use ask::{Ask, Preemption, Role, SettingWriter};
+pub use blocker::{Blocker, Outlook};
+pub use cap::{Admission, Cap};
 pub use cause::{Cause, Confidence, Severity, State};
-pub use finding::{Evidence, Finding, Fix, Holder, JobRef, Shortfall};
-pub use input::{Input, JobList};
-pub use job::{Ask, Blocker, Demand, Eligibility, Holding, Job, Outlook, Place, Role, Terms};
-pub use meter::Meter;
-pub use report::{
-    AlertKey, FreeRoom, Headroom, NodeReport, PoolReport, Report, ShareReport, SourceKind, SourceReport,
-    Verdict,
+pub use counter::DualSourceCounter;
+pub use eligibility::{
+    Eligibilities, Eligibility, EligibilityId, Exclusion, NewNode, NodeSet, WithheldId, node_set,
 };
+pub use evidence::{Evidence, Fix};
+pub use finding::{Explanation, Finding, Holder, JobRef, LazyExplanation, Shortfall, Workers};
+pub use input::{Input, JobList, SourceKind};
+pub use job::{Demand, Holding, Job, Place, Scaling};
+pub use name::{DEFAULT_POOL, Name, OPT_OUT};
+pub use node::{Node, NodeReport, Share, ShareReport};
+pub use report::{FreeRoom, Headroom, PoolReport, Report, SourceReport, Verdict};
 pub use resources::{Amounts, Resource, Resources};
 pub use sample::{Family, Kind, OVERFLOW, Sample};
-pub use snapshot::{Admission, Cap, Node, Share, Sight, Snapshot, System};
-
-/// A name that came from a cluster. Shared, because snapshots are rebuilt every interval.
-pub type Name = std::sync::Arc<str>;
-
-/// The pool of a node that has no partition, reservation or pool label.
-pub const DEFAULT_POOL: &str = "default";
-
-/// The pod annotation, or YARN tag, by which a job's owner keeps it from alerting.
-pub const OPT_OUT: &str = "schedwatch/ignore";
+pub use snapshot::{NodeDetail, PastGrant, Snapshot};
+#[cfg(test)]
+pub use system::EXAMPLE;
+pub use system::{Notation, Profile, System};

@@ -1,12 +1,13 @@
 //! Everything schedwatch concludes at one moment. Metrics, pages and alerts are views of it.
 
 use std::collections::BTreeMap;
+use std::sync::Arc;
 
 use jiff::Timestamp;
 use serde::Serialize;
-use strum::{Display, IntoStaticStr};
+use strum::Display;
 
-use super::{Amounts, Cause, Finding, Name, Resource, Severity, System};
+use super::{AlertKey, Finding, Name, NodeReport, Resource, SourceKind, System};
 
 #[derive(Clone, Debug, Default, Serialize)]
 pub struct Report {
@@ -14,8 +15,8 @@ pub struct Report {
     /// When it was made; for saved files, the newest time in them.
     pub time: Option<Timestamp>,
     /// The worst first.
-    pub findings: Vec<Finding>,
-    pub nodes: Vec<NodeReport>,
+    pub findings: Vec<Arc<Finding>>,
+    pub nodes: Vec<Arc<NodeReport>>,
     /// The same figures as the capacity metrics.
     #[serde(skip)]
     pub pools: Vec<PoolReport>,
@@ -48,28 +49,6 @@ impl Report {
     }
 }
 
-/// An alert's identity, less `alertname` and the labels that say which cluster it is.
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub struct AlertKey {
-    pub system: System,
-    pub pool: String,
-    pub group: String,
-    pub team: String,
-    pub workload: String,
-    pub cause: Cause,
-    pub severity: Severity,
-}
-
-impl AlertKey {
-    pub const LABELS: [&str; 7] = ["system", "pool", "group", "team", "workload", "cause", "severity"];
-
-    /// In the order of [`Self::LABELS`].
-    pub fn values(&self) -> [&str; 7] {
-        let Self { system, pool, group, team, workload, cause, severity } = self;
-        [system.into(), pool, group, team, workload, cause.into(), severity.into()]
-    }
-}
-
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Display)]
 #[serde(rename_all = "snake_case")]
 #[strum(serialize_all = "snake_case")]
@@ -79,31 +58,6 @@ pub enum Verdict {
     #[default]
     CannotTell,
     Clear,
-}
-
-#[derive(Clone, Debug, Serialize)]
-pub struct NodeReport {
-    pub system: System,
-    pub name: Name,
-    pub pool: Name,
-    pub usable: bool,
-    /// Why it is not usable.
-    pub problem: Option<Name>,
-    pub allocatable: Amounts,
-    /// None when the input does not show what the node holds.
-    pub free: Option<Amounts>,
-    /// How a node that serves several pools is divided. Empty when it all belongs to `pool`.
-    #[serde(skip)]
-    pub shares: Vec<ShareReport>,
-}
-
-/// The part of a node that belongs to one pool: a Mesos reservation, or the unreserved rest.
-#[derive(Clone, Debug)]
-pub struct ShareReport {
-    pub pool: Name,
-    pub allocatable: Amounts,
-    /// None when the input does not show what the node holds.
-    pub free: Option<Amounts>,
 }
 
 #[derive(Clone, Debug)]
@@ -126,14 +80,6 @@ pub struct Headroom {
 pub struct FreeRoom {
     pub total: i64,
     pub most_on_one_node: i64,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Display, IntoStaticStr)]
-#[serde(rename_all = "snake_case")]
-#[strum(serialize_all = "snake_case")]
-pub enum SourceKind {
-    Api,
-    Log,
 }
 
 #[derive(Clone, Debug, Serialize)]

@@ -46,7 +46,9 @@ impl Resource {
     }
 
     pub fn is_bytes(&self) -> bool {
-        matches!(self, Self::Memory | Self::Disk) || self.name().starts_with("hugepages-")
+        matches!(self, Self::Memory | Self::Disk)
+            || self.name().starts_with("hugepages-")
+            || self.name().ends_with("storage")
     }
 
     /// The `unit` label of metrics.
@@ -125,10 +127,9 @@ impl Resources {
         *self == Self::default()
     }
 
-    /// A resource that is not asked for is not checked, even where `room` is negative.
-    pub fn fits_in(&self, room: &Self) -> bool {
-        self.built_in.iter().zip(&room.built_in).all(|(asked, free)| *asked <= 0 || asked <= free)
-            && self.extended.iter().all(|(name, asked)| *asked <= room.get(&Resource::Extended(name.clone())))
+    /// `count` of these together.
+    pub fn times(&self, count: u32) -> Self {
+        self.iter().map(|(resource, amount)| (resource, amount.saturating_mul(count.into()))).collect()
     }
 
     pub fn less(&self, other: &Self) -> Self {

@@ -5,12 +5,12 @@ use std::fmt::Display;
 use jiff::SignedDuration;
 
 use super::quantity::{self, MIB};
-use super::{Resource, Resources, System};
+use super::{Notation, Resource, Resources, System};
 
 /// A bare amount in the unit that the system's users type: `592m`, `4Gi`, `2048 MB`.
 pub fn number(system: System, resource: &Resource, amount: i64) -> String {
-    match (system, resource) {
-        (System::Kubernetes, _) => {
+    match (system.notation, resource) {
+        (Notation::Quantity, _) => {
             let exact = quantity::format(resource, amount);
             // Nodes report sizes in KiB, which nobody can read at a glance.
             let unwieldy = resource.is_bytes() && amount > 10 * MIB && amount % MIB != 0;
@@ -26,11 +26,11 @@ pub fn number(system: System, resource: &Resource, amount: i64) -> String {
 pub fn amount(system: System, resource: &Resource, amount: i64) -> String {
     let plural = if amount > 1000 || amount == 0 { "s" } else { "" };
     let number = number(system, resource, amount);
-    match (system, resource) {
-        (System::Yarn, Resource::Cpu) => format!("{number} vcore{plural}"),
+    match (system.notation, resource) {
+        (Notation::Megabytes { cpu }, Resource::Cpu) => format!("{number} {cpu}{plural}"),
         (_, Resource::Cpu) if number.ends_with('m') => format!("{number} CPU"),
         (_, Resource::Cpu) => format!("{number} CPU{plural}"),
-        (System::Mesos | System::Yarn, Resource::Memory) => number,
+        (Notation::Megabytes { .. }, Resource::Memory) => number,
         (_, Resource::Pods) => count(amount, "pod slot"),
         _ => format!("{number} {}", resource.name()),
     }
@@ -58,6 +58,16 @@ pub fn list(items: &[impl Display], most: usize) -> String {
     match parts.split_last() {
         Some((last, rest)) if !rest.is_empty() => format!("{} and {last}", rest.join(", ")),
         _ => parts.concat(),
+    }
+}
+
+/// `a, b or c`.
+pub fn alternatives(items: &[impl Display]) -> String {
+    match items.split_last() {
+        Some((last, rest)) if !rest.is_empty() => {
+            format!("{} or {last}", rest.iter().map(ToString::to_string).collect::<Vec<_>>().join(", "))
+        }
+        _ => list(items, 1),
     }
 }
 

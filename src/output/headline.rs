@@ -5,6 +5,10 @@ use crate::model::{Cause, Finding};
 /// The shipped rules use the same words.
 pub fn of(cause: Cause) -> &'static str {
     match cause {
+        Cause::Suspended => "its owner has suspended it",
+        Cause::AdmissionRefused => "its pods cannot be created",
+        Cause::RolloutBlocked => "its new revision waits for room that the old one holds",
+        Cause::GangDeadlock => "its gang can never become whole",
         Cause::NoScheduler => "no scheduler serves it",
         Cause::NoUsableNodes => "no node is usable",
         Cause::Volume => "a volume is not ready",

@@ -1,8 +1,8 @@
 //! Reports for the tests of pages and alerts.
 
 use crate::model::{
-    Amounts, Cause, Confidence, Evidence, Finding, Fix, JobRef, NodeReport, Report, Resource, Severity,
-    SourceKind, SourceReport, State, System, Verdict,
+    Amounts, Cause, Confidence, Evidence, Explanation, Finding, Fix, JobRef, NodeReport, Report, Resource,
+    Severity, SourceKind, SourceReport, State, Verdict,
 };
 
 pub fn cpu(millicores: i64) -> Amounts {
@@ -11,7 +11,7 @@ pub fn cpu(millicores: i64) -> Amounts {
 
 pub fn node(name: &str) -> NodeReport {
     NodeReport {
-        system: System::Kubernetes,
+        system: crate::model::EXAMPLE,
         name: name.into(),
         pool: "default".into(),
         usable: true,
@@ -28,7 +28,7 @@ pub fn finding(name: &str) -> Finding {
         id: format!("kubernetes-{name}"),
         former_ids: Vec::new(),
         former_alert: None,
-        system: System::Kubernetes,
+        system: crate::model::EXAMPLE,
         cause: Cause::RequestTooLarge,
         state: State::Impossible,
         confidence: Confidence::Proven,
@@ -44,18 +44,30 @@ pub fn finding(name: &str) -> Finding {
             kind: None,
         }),
         workload: name.into(),
-        waiting: vec![name.into()],
         since: "2026-01-01T10:00:00Z".parse().ok(),
         resource: Some(Resource::Cpu),
-        summary: format!("{name} asks for 1 CPU."),
-        asked: Some(cpu(1000)),
         shortfall: None,
-        closest: vec![node("n1")],
-        evidence: vec![Evidence::quoted("3 Insufficient cpu", &"api".into(), None)],
-        holders: Vec::new(),
-        fixes: vec![Fix::setting("Lower the request.", "request.cores=592m")],
-        confirm: Some(format!("kubectl describe pod {name}")),
+        workers: None,
+        explanation: Explanation {
+            waiting: vec![name.into()],
+            fits: Some(0),
+            summary: format!("{name} asks for 1 CPU."),
+            asked: Some(cpu(1000)),
+            closest: vec![node("n1").into()],
+            evidence: vec![Evidence::quoted("3 Insufficient cpu", &"api".into(), None)],
+            holders: Vec::new(),
+            fixes: vec![Fix::setting("Lower the request.", "request.cores=592m")],
+            confirm: Some(format!("kubectl describe pod {name}")),
+        }
+        .into(),
     }
+}
+
+/// The same finding, with its explanation changed.
+pub fn explained(finding: Finding, change: impl FnOnce(&mut Explanation)) -> Finding {
+    let mut explanation = Explanation::clone(&finding.explanation.get());
+    change(&mut explanation);
+    Finding { explanation: explanation.into(), ..finding }
 }
 
 pub fn report(findings: Vec<Finding>) -> Report {
@@ -63,9 +75,9 @@ pub fn report(findings: Vec<Finding>) -> Report {
     Report {
         verdict: if findings.is_empty() { Verdict::Clear } else { Verdict::Stuck },
         time,
-        findings,
+        findings: findings.into_iter().map(Into::into).collect(),
         sources: vec![SourceReport {
-            system: System::Kubernetes,
+            system: crate::model::EXAMPLE,
             source: SourceKind::Api,
             up: true,
             active: true,
@@ -73,7 +85,7 @@ pub fn report(findings: Vec<Finding>) -> Report {
             error: None,
         }],
         missing: Vec::new(),
-        settled: [(System::Kubernetes, true)].into(),
+        settled: [(crate::model::EXAMPLE, true)].into(),
         ..Report::default()
     }
 }
@@ -83,6 +95,6 @@ pub fn blind_report() -> Report {
     let mut report = Report { verdict: Verdict::CannotTell, ..report(Vec::new()) };
     report.sources[0].up = false;
     report.sources[0].error = Some("connection refused".into());
-    report.settled.insert(System::Kubernetes, false);
+    report.settled.insert(crate::model::EXAMPLE, false);
     report
 }

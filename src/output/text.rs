@@ -1,10 +1,13 @@
 //! A report for a terminal: the verdict, then for each job its cause, arithmetic, evidence and fix.
 
 use std::fmt::Write;
+use std::sync::Arc;
 
 use anstyle::{AnsiColor, Style};
+use serde::Serialize;
+use std::io;
 
-use crate::model::{Finding, NodeReport, Report, Resource, State, Verdict, words};
+use crate::model::{Explanation, Finding, NodeReport, Report, Resource, State, System, Verdict, words};
 
 const WIDTH: usize = 100;
 const BAR: usize = 24;
@@ -33,16 +36,34 @@ pub fn printable(text: &str) -> String {
     text.chars().map(shown).collect()
 }
 
-/// JSON escapes the lower control characters and leaves the rest, on which terminals also act.
-pub fn json_for_terminal(json: &str) -> String {
-    let mut escaped = String::with_capacity(json.len() + 1);
-    for letter in json.chars().chain(['\n']) {
-        match letter {
-            '\u{7f}'..='\u{9f}' => escaped += &format!("\\u{:04x}", u32::from(letter)),
-            _ => escaped.push(letter),
+/// Writes indented JSON as it is made. JSON escapes the lower control characters; this also escapes the
+/// rest, on which terminals act too.
+pub fn write_json(out: impl io::Write, value: &impl Serialize) -> io::Result<()> {
+    let mut out = EscapingControls(io::BufWriter::with_capacity(1 << 16, out));
+    serde_json::to_writer_pretty(&mut out, value)?;
+    io::Write::write_all(&mut out.0, b"\n").and_then(|()| io::Write::flush(&mut out.0))
+}
+
+struct EscapingControls<W>(W);
+
+impl<W: io::Write> io::Write for EscapingControls<W> {
+    /// The serialiser never splits a character between two calls.
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        if !bytes.iter().any(|byte| matches!(byte, 0x7f | 0xc2)) {
+            return self.0.write_all(bytes).map(|()| bytes.len());
         }
+        for letter in String::from_utf8_lossy(bytes).chars() {
+            match letter {
+                '\u{7f}'..='\u{9f}' => write!(self.0, "\\u{:04x}", u32::from(letter))?,
+                _ => write!(self.0, "{letter}")?,
+            }
+        }
+        Ok(bytes.len())
     }
-    escaped
+
+    fn flush(&mut self) -> io::Result<()> {
+        self.0.flush()
+    }
 }
 
 /// With colour codes, which the stream removes unless it is a terminal.
@@ -51,6 +72,7 @@ pub fn render(report: &Report) -> String {
     let (stuck, waiting): (Vec<_>, Vec<_>) = report
         .findings
         .iter()
+        .map(|finding| &**finding)
         .partition(|finding| finding.state != State::Waiting && finding.ignored.is_none());
     let jobs = words::count(stuck.len(), "job");
     let (style, word, gloss) = match report.verdict {
@@ -138,6 +160,7 @@ impl Page {
     }
 
     fn finding(&mut self, finding: &Finding, report: &Report) {
+        let explanation = finding.explanation.get();
         let style = if finding.state >= State::Stalled { RED } else { YELLOW };
         let waited = report.time.zip(finding.since).map(|(now, since)| now.duration_since(since));
         let waited =
@@ -151,15 +174,15 @@ impl Page {
             finding.confidence,
             waited.unwrap_or_default()
         ));
-        self.wrapped("", Style::new(), &finding.summary);
+        self.wrapped("", Style::new(), &explanation.summary);
         if let Some(reason) = &finding.ignored {
             self.wrapped("Ignored   ", DIM, reason);
         }
-        if let Some(resource) = finding.resource.as_ref().filter(|_| !finding.closest.is_empty()) {
-            self.nodes(finding, resource);
+        if let Some(resource) = finding.resource.as_ref().filter(|_| !explanation.closest.is_empty()) {
+            self.nodes(finding.system, &explanation, resource);
         }
         self.line(format_args!(""));
-        let holders = finding.holders.iter().map(|holder| {
+        let holders = explanation.holders.iter().map(|holder| {
             let held = holder
                 .held
                 .0
@@ -167,10 +190,10 @@ impl Page {
                 .filter(|entry| finding.resource.as_ref().is_none_or(|scarce| *scarce == entry.0));
             format!("{} ({})", holder.name, words::amounts(finding.system, &held.cloned().collect()))
         });
-        if !finding.holders.is_empty() {
+        if !explanation.holders.is_empty() {
             self.wrapped("Held by   ", Style::new(), &words::list(&holders.collect::<Vec<_>>(), 5));
         }
-        for (at, evidence) in finding.evidence.iter().take(6).enumerate() {
+        for (at, evidence) in explanation.evidence.iter().take(6).enumerate() {
             let text = words::clipped(&evidence.text, 420);
             let text = match (&evidence.source, evidence.line) {
                 (Some(source), Some(line)) => format!("{source}:{line}: \"{text}\""),
@@ -179,30 +202,30 @@ impl Page {
             };
             self.wrapped(if at == 0 { "Evidence  " } else { UNLABELLED }, Style::new(), &text);
         }
-        for (at, fix) in finding.fixes.iter().enumerate() {
+        for (at, fix) in explanation.sensible_fixes().enumerate() {
             self.wrapped(if at == 0 { "Fix       " } else { "Or        " }, Style::new(), &fix.text);
-            if let Some(setting) = &fix.setting {
+            for setting in fix.setting.iter().chain(&fix.command) {
                 self.line(format_args!("{:14}{GREEN}{}{GREEN:#}", "", printable(setting)));
             }
         }
-        if let Some(command) = &finding.confirm {
+        if let Some(command) = &explanation.confirm {
             self.line(format_args!("  {DIM}{:10}{DIM:#}{}", "Confirm", printable(command)));
         }
     }
 
     /// One bar for each node, to a common scale, and one for the ask.
-    fn nodes(&mut self, finding: &Finding, resource: &Resource) {
-        let size = |node: &NodeReport| node.allocatable.get(resource).unwrap_or(0);
-        let asked = finding.asked.as_ref().and_then(|asked| asked.get(resource));
-        let scale = finding.closest.iter().map(size).chain(asked).max().unwrap_or(0).max(1) as f64;
+    fn nodes(&mut self, system: System, explanation: &Explanation, resource: &Resource) {
+        let size = |node: &Arc<NodeReport>| node.allocatable.get(resource).unwrap_or(0);
+        let asked = explanation.asked.as_ref().and_then(|asked| asked.get(resource));
+        let scale = explanation.closest.iter().map(size).chain(asked).max().unwrap_or(0).max(1) as f64;
         let cells = |amount: i64| (amount.max(0) as f64 / scale * BAR as f64).round() as usize;
-        let say = |amount| printable(&words::number(finding.system, resource, amount));
+        let say = |amount| printable(&words::number(system, resource, amount));
         let names: Vec<_> =
-            finding.closest.iter().map(|node| printable(&words::clipped(&node.name, 40))).collect();
+            explanation.closest.iter().map(|node| printable(&words::clipped(&node.name, 40))).collect();
         let label = printable(resource.name());
         let width = names.iter().chain([&label]).map(|name| name.chars().count()).max().unwrap_or(0).max(4);
         self.line(format_args!("\n    {DIM}{label:width$}  ░ free  █ held{DIM:#}"));
-        for (node, name) in finding.closest.iter().zip(names) {
+        for (node, name) in explanation.closest.iter().zip(names) {
             let (bar, figures) = match node.free.as_ref().map(|free| free.get(resource).unwrap_or(0)) {
                 Some(free) => {
                     let held = cells(size(node)).saturating_sub(cells(free));

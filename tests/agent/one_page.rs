@@ -95,6 +95,16 @@ fn a_cause_that_flaps_changes_no_alert() {
 }
 
 #[test]
+fn a_nomination_that_comes_to_nothing_leaves_no_gap() {
+    let (stall, mut nominated) = (Stall::start(), pod_of_job("nightly-a"));
+    nominated["status"]["nominatedNodeName"] = json!("n1");
+    stall.api.put(nominated);
+    stall.agent.throughout(Duration::from_millis(500), |seen| stall.has_the_first_alert(seen));
+    stall.api.put(pod_of_job("nightly-a"));
+    stall.has_paged_once();
+}
+
+#[test]
 fn a_new_cause_fires_before_the_old_one_ends() {
     let stall = Stall::start();
     stall.hold_on_each_node("1500m");

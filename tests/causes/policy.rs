@@ -74,8 +74,8 @@ fn a_job_that_opts_out_still_counts_as_a_holder() {
         watch
             .alerting()
             .iter()
-            .map(|finding| (&*finding.workload, &*finding.holders[0].name))
+            .map(|finding| (&*finding.workload, finding.explanation.get().holders[0].name.to_string()))
             .collect::<Vec<_>>(),
-        [("job", "soak")]
+        [("job", "soak".to_owned())]
     );
 }

@@ -1,11 +1,13 @@
 //! An agent without I/O, which looks at a cluster once a minute.
 
+use std::sync::Arc;
+
 use jiff::{SignedDuration, Timestamp};
-use schedwatch::cluster::{Cluster, View};
 use schedwatch::config::Config;
 use schedwatch::diagnose::{SystemReport, Tracker, assemble, diagnose};
-use schedwatch::logline::{Era, Log};
+use schedwatch::logline::{LineAge, Log};
 use schedwatch::model::{Cause, Finding, Report, SourceKind, SourceReport, Verdict};
+use schedwatch::source::{Cluster, View};
 
 /// A cluster at one moment, as its API would show it.
 pub trait Scene {
@@ -13,7 +15,7 @@ pub trait Scene {
 
     fn show(&self, cluster: &mut Self::Cluster, now: Timestamp);
 
-    fn settings(config: &Config) -> <Self::Cluster as Cluster>::Settings;
+    fn section(config: &Config) -> &<Self::Cluster as Cluster>::Config;
 }
 
 pub fn at(minute: i64) -> Timestamp {
@@ -51,9 +53,9 @@ impl<S: Scene> Watch<S> {
         }
     }
 
-    pub fn log(&mut self, era: Era, lines: &str) {
+    pub fn log(&mut self, age: LineAge, lines: &str) {
         let log = self.log.get_or_insert_with(|| Log::tailed(at(0)));
-        log.era = era;
+        log.age = age;
         self.cluster.read_log(lines.as_bytes(), log);
     }
 
@@ -70,8 +72,10 @@ impl<S: Scene> Watch<S> {
     pub fn judge(&mut self, now: Timestamp) -> &Report {
         let (policy, system) = (self.config.policy(), S::Cluster::SYSTEM);
         let view = View { now, api: !self.blind, log: self.log.is_some() && !self.log_is_down, once: false };
-        let mut snapshot = self.cluster.snapshot(&S::settings(&self.config), &view);
+        self.cluster.tick(&view);
+        let mut snapshot = self.cluster.snapshot(S::section(&self.config), &view);
         snapshot.failed_over = snapshot.failed_over.max(self.failed_over);
+        let snapshot = Arc::new(snapshot);
         let down = [self.blind.then_some(SourceKind::Api), self.log_is_down.then_some(SourceKind::Log)];
         let down: Vec<_> = down.into_iter().flatten().collect();
         self.tracker.track(&snapshot, diagnose(&snapshot, &policy, now), &down, &policy, now);
@@ -95,7 +99,7 @@ impl<S: Scene> Watch<S> {
     }
 
     pub fn alerting(&self) -> Vec<&Finding> {
-        self.report.findings.iter().filter(|finding| finding.severity.is_some()).collect()
+        self.report.findings.iter().map(Arc::as_ref).filter(|finding| finding.severity.is_some()).collect()
     }
 
     /// Steps until something alerts, for at most an hour. Returns the minute at which it did.
@@ -140,6 +144,6 @@ pub fn check_with<S: Scene>(
     found
 }
 
-pub fn settings_of(finding: &Finding) -> Vec<&str> {
-    finding.fixes.iter().filter_map(|fix| fix.setting.as_deref()).collect()
+pub fn settings_of(finding: &Finding) -> Vec<String> {
+    finding.explanation.get().fixes.iter().filter_map(|fix| fix.setting.clone()).collect()
 }

@@ -2,39 +2,37 @@
 //!
 //! Each function panics if the product does, or if its output is unfit to show.
 
-use std::sync::LazyLock;
+use std::sync::{Arc, LazyLock};
 
 use jiff::{SignedDuration, Timestamp};
 use regex::Regex;
-use schedwatch::cluster::{Cluster, View};
 use schedwatch::config::Config;
 use schedwatch::diagnose::policy::Policy;
 use schedwatch::diagnose::{SystemReport, Tracker, assemble, diagnose};
-use schedwatch::kubernetes::objects::Kind;
-use schedwatch::kubernetes::{self, Kubernetes, messages};
 use schedwatch::logline::Log;
-use schedwatch::mesos::{self, Mesos};
 use schedwatch::model::{Report, Resource, Sample, quantity};
 use schedwatch::output::{metrics, text};
-use schedwatch::yarn::{self, Yarn};
+use schedwatch::source::{Cluster, View};
+
+use schedwatch::systems::kubernetes::{Decoded, Kind, Kubernetes, messages};
+use schedwatch::systems::mesos::{self, Mesos};
+use schedwatch::systems::yarn::{self, Yarn};
 use serde_json::{Value, from_slice};
+use strum::IntoEnumIterator;
 
 /// Shortly after the fixtures were recorded.
 const NOW: Timestamp = Timestamp::constant(1_798_221_600, 0);
-const KUBERNETES: kubernetes::Settings = kubernetes::Settings { pool_label: None };
-const MESOS: mesos::Settings = mesos::Settings { services: None, needs: Vec::new() };
-
 /// Each returns the counters, and the numbers of lines read and malformed.
 pub fn mesos_log(blocks: &[&[u8]]) -> String {
-    log::<Mesos>(blocks, &MESOS)
+    log::<Mesos>(blocks, &Config::default().mesos)
 }
 
 pub fn yarn_log(blocks: &[&[u8]]) -> String {
-    log::<Yarn>(blocks, &())
+    log::<Yarn>(blocks, &Config::default().yarn)
 }
 
 pub fn kubernetes_log(blocks: &[&[u8]]) -> String {
-    log::<Kubernetes>(blocks, &KUBERNETES)
+    log::<Kubernetes>(blocks, &Config::default().kubernetes)
 }
 
 /// Each takes one JSON document to a line, and skips those that do not decode. Here the metrics come first.
@@ -48,7 +46,7 @@ pub fn mesos_answers(documents: &[u8]) -> Report {
         states.for_each(|state| answers.state.merge(state));
         cluster.take_answers(answers, NOW);
     }
-    judge(&mut cluster, &MESOS, true)
+    judge(&mut cluster, &Config::default().mesos, true)
 }
 
 pub fn yarn_answers(documents: &[u8]) -> Report {
@@ -60,24 +58,22 @@ pub fn yarn_answers(documents: &[u8]) -> Report {
         }
         cluster.take_answers(answers, NOW);
     }
-    judge(&mut cluster, &(), true)
+    judge(&mut cluster, &Config::default().yarn, true)
 }
 
 pub fn kubernetes_objects(documents: &[u8]) -> Report {
     let mut cluster = Kubernetes::default();
-    cluster.listed.extend([Kind::Node, Kind::Pod, Kind::Event, Kind::ResourceQuota]);
+    cluster.listed.extend(Kind::iter());
     for line in lines(documents) {
-        let kind = match from_slice::<Value>(line).unwrap_or_default()["kind"].as_str() {
-            Some("Node") => Kind::Node,
-            Some("Event") => Kind::Event,
-            Some("ResourceQuota") => Kind::ResourceQuota,
-            _ => Kind::Pod,
-        };
-        if let Ok(object) = from_slice(line) {
-            cluster.put(kind, &object, None, NOW).unwrap();
+        let kind =
+            from_slice::<Value>(line).unwrap_or_default()["kind"].as_str().and_then(|kind| kind.parse().ok());
+        let kind = kind.unwrap_or(Kind::Pod);
+        if let Ok(object) = Decoded::new(kind, &String::from_utf8_lossy(line)) {
+            // Kinds other than nodes, pods and events are decoded only now, so this can fail too.
+            let _ = cluster.put(kind, &object, None, NOW);
         }
     }
-    judge(&mut cluster, &KUBERNETES, true)
+    judge(&mut cluster, &Config::default().kubernetes, true)
 }
 
 pub fn scheduler_message(bytes: &[u8]) {
@@ -85,7 +81,7 @@ pub fn scheduler_message(bytes: &[u8]) {
     if let Some((at, _)) = messages::find(&text) {
         assert!(text.is_char_boundary(at));
     }
-    if let Some(messages::Told::Refused(refusal)) = messages::read(&text) {
+    if let Some(messages::SchedulerMessage::Refused(refusal)) = messages::read(&text) {
         let label = refusal.deciding().map_or("other", |entry| entry.0.label());
         assert!(label.bytes().all(|byte| byte.is_ascii_lowercase() || byte == b'_'), "{label}");
     }
@@ -110,9 +106,7 @@ pub fn config(bytes: &[u8]) -> bool {
     let mut cluster = Mesos::default();
     let mut log = Log::saved("log".into(), NOW);
     cluster.read_log(include_bytes!("../fixtures/agent/mesos/master.log"), &mut log);
-    let settings =
-        mesos::Settings { services: config.mesos.services.clone(), needs: config.mesos.needs.clone() };
-    judge_by(&mut cluster, &settings, false, &config.policy());
+    judge_by(&mut cluster, &config.mesos, false, &config.policy());
     true
 }
 
@@ -127,10 +121,10 @@ fn lines(bytes: &[u8]) -> impl Iterator<Item = &[u8]> {
     bytes.split(|byte| *byte == b'\n')
 }
 
-fn log<C: Cluster>(blocks: &[&[u8]], settings: &C::Settings) -> String {
+fn log<C: Cluster>(blocks: &[&[u8]], section: &C::Config) -> String {
     let (mut cluster, mut log) = (C::default(), Log::saved("log".into(), NOW));
     blocks.iter().for_each(|block| cluster.read_log(block, &mut log));
-    judge(&mut cluster, settings, false);
+    judge(&mut cluster, section, false);
     format!(
         "{}{} lines, {} malformed",
         metrics::encode(&cluster.counters(), vec![]),
@@ -139,15 +133,17 @@ fn log<C: Cluster>(blocks: &[&[u8]], settings: &C::Settings) -> String {
     )
 }
 
-fn judge<C: Cluster>(cluster: &mut C, settings: &C::Settings, api: bool) -> Report {
-    judge_by(cluster, settings, api, &Policy::default())
+fn judge<C: Cluster>(cluster: &mut C, section: &C::Config, api: bool) -> Report {
+    judge_by(cluster, section, api, &Policy::default())
 }
 
 /// Twice, and far enough apart for the usual budgets to run out.
-fn judge_by<C: Cluster>(cluster: &mut C, settings: &C::Settings, api: bool, policy: &Policy) -> Report {
+fn judge_by<C: Cluster>(cluster: &mut C, section: &C::Config, api: bool, policy: &Policy) -> Report {
     let mut tracker = Tracker::default();
     let [_, report] = [NOW, NOW + SignedDuration::from_mins(20)].map(|now| {
-        let snapshot = cluster.snapshot(settings, &View { now, api, log: !api, once: false });
+        let view = View { now, api, log: !api, once: false };
+        cluster.tick(&view);
+        let snapshot = Arc::new(cluster.snapshot(section, &view));
         let blocked = diagnose(&snapshot, policy, now);
         tracker.track(&snapshot, blocked, &[], policy, now);
         let findings = tracker.findings().cloned().collect();
@@ -160,9 +156,11 @@ fn judge_by<C: Cluster>(cluster: &mut C, settings: &C::Settings, api: bool, poli
 
 fn show(report: &Report, samples: &[Sample]) {
     static COLOUR: LazyLock<Regex> = LazyLock::new(|| Regex::new("\x1b\\[[0-9;]*m").unwrap());
+    let mut json = Vec::new();
+    text::write_json(&mut json, report).unwrap();
     let outputs = [
         COLOUR.replace_all(&text::render(report), "").into_owned(),
-        text::json_for_terminal(&serde_json::to_string_pretty(report).unwrap()),
+        String::from_utf8(json).unwrap(),
         metrics::encode(samples.iter().chain(&metrics::of_report(report)), vec![]),
     ];
     for line in outputs.iter().flat_map(|output| output.split('\n')) {

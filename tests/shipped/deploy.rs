@@ -4,6 +4,7 @@ use std::fs;
 
 use schedwatch::config::Config;
 use schedwatch::http::server::WebConfig;
+use schedwatch::source::Settings;
 use serde_json::{Value, json};
 
 use crate::{captures, files_in, path, read, text, yaml};
@@ -20,7 +21,7 @@ fn every_example_config_loads() {
         assert!(Config::load(&file).unwrap().has_source(), "{file:?}");
     }
     let in_manifests = Config::parse(text(&manifest("ConfigMap")["data"]["config.yaml"])).unwrap();
-    assert!(in_manifests.kubernetes.uses_api() && in_manifests.listen.ip().is_unspecified());
+    assert!(in_manifests.kubernetes.has_api() && in_manifests.listen.ip().is_unspecified());
 }
 
 #[test]

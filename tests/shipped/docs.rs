@@ -14,7 +14,7 @@ fn the_metrics_reference_is_generated_from_the_declarations() {
     let (start, rest) = page.split_once("<!-- generated -->\n").unwrap();
     let expected = format!(
         "{start}<!-- generated -->\n{}{}",
-        metrics::reference(),
+        metrics::reference(schedwatch::systems::ALL),
         &rest[rest.find("<!-- end -->").unwrap()..]
     );
     if std::env::var_os("UPDATE").is_some() {

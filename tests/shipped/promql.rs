@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use regex::Regex;
-use schedwatch::output::metrics::FAMILIES;
+use schedwatch::output::metrics::all_families;
 
 use crate::{alerts, captures, text};
 
@@ -19,7 +19,7 @@ pub struct Catalogue(BTreeMap<String, BTreeSet<String>>);
 impl Catalogue {
     pub fn new() -> Self {
         let with_target = |own: &[&str]| own.iter().chain(&TARGET_LABELS).map(ToString::to_string).collect();
-        let exported = FAMILIES.iter().map(|family| (family.name, family.labels));
+        let exported = all_families(schedwatch::systems::ALL).map(|family| (family.name, family.labels));
         let all = exported.chain(PROCESS_METRICS.map(|name| (name, &[][..])));
         let mut known: BTreeMap<_, _> =
             all.map(|(name, labels)| (name.to_owned(), with_target(labels))).collect();

@@ -9,16 +9,19 @@ mod clock;
 mod visibility;
 
 use std::collections::BTreeMap;
+use std::sync::Arc;
 
 pub use clock::judge_once;
 use jiff::Timestamp;
 
-use super::Blocked;
 use super::policy::Policy;
-use crate::model::{Cause, Evidence, Finding, Job, Name, Snapshot, SourceKind, State};
-use alert::Steadiness;
+use super::waiting::WaitingJob;
+use crate::model::{Cause, Evidence, Explanation, Finding, Job, Name, Snapshot, SourceKind, State};
+use alert::{Steadiness, kept};
 use clock::Clock;
 use visibility::{Basis, Visibility};
+
+const MISSING: &str = "It is not waiting at this moment. Its alert is kept briefly, in case it asks again.";
 
 /// One system's findings, and what must be remembered to make the next ones.
 #[derive(Default)]
@@ -49,7 +52,7 @@ pub enum Change {
 }
 
 struct Entry {
-    finding: Finding,
+    finding: Arc<Finding>,
     clock: Clock,
     basis: Basis,
     steadiness: Steadiness,
@@ -77,7 +80,7 @@ struct Step<'a> {
 }
 
 impl Tracker {
-    pub fn findings(&self) -> impl Iterator<Item = &Finding> {
+    pub fn findings(&self) -> impl Iterator<Item = &Arc<Finding>> {
         self.entries.values().filter(|entry| entry.is_reported()).map(|entry| &entry.finding)
     }
 
@@ -90,7 +93,7 @@ impl Tracker {
     pub fn track(
         &mut self,
         snapshot: &Snapshot,
-        blocked: Vec<Blocked>,
+        waiting: Vec<WaitingJob>,
         down: &[SourceKind],
         policy: &Policy,
         now: Timestamp,
@@ -103,12 +106,12 @@ impl Tracker {
         let step = Step { visibility, policy, now, agent_just_started };
 
         let (mut earlier, mut transitions) = (std::mem::take(&mut self.entries), Vec::new());
-        for blocked in blocked {
-            let job = &snapshot.jobs[blocked.job];
+        for waiting in waiting {
+            let job = &snapshot.jobs[waiting.job];
             self.entries.entry(job.key().clone()).or_insert_with(|| {
                 let earlier = earlier.remove(job.key());
                 let before = earlier.as_ref().and_then(Entry::status);
-                let entry = step.waiting(earlier, blocked, job);
+                let entry = step.waiting(earlier, waiting, job);
                 transitions.extend(entry.transition_from(before));
                 entry
             });
@@ -119,7 +122,7 @@ impl Tracker {
             let before = entry.status();
             let entry = step.not_waiting(entry, listed.get(&key).copied());
             transitions.extend(entry.transition_from(before));
-            if !matches!(entry.presence, Presence::Ended { at, .. } if step.has_held(at)) {
+            if !step.may_forget(&entry) {
                 self.entries.insert(key, entry);
             }
         }
@@ -168,18 +171,25 @@ impl Step<'_> {
         self.now.duration_since(since) >= self.policy.hold()
     }
 
+    /// While the cluster cannot be seen, a job that had just gone may have come back.
+    fn may_forget(&self, entry: &Entry) -> bool {
+        let Presence::Ended { at, .. } = entry.presence else { return false };
+        let gap = entry.basis.longest_gap(self.policy.hold()).unwrap_or(self.policy.hold());
+        self.visibility.sees_cluster() && self.now.duration_since(at) >= gap
+    }
+
     /// For a job that this diagnosis found to be waiting.
-    fn waiting(&self, earlier: Option<Entry>, blocked: Blocked, job: &Job) -> Entry {
+    fn waiting(&self, earlier: Option<Entry>, waiting: WaitingJob, job: &Job) -> Entry {
         let (was_paging, basis) = (
             earlier.as_ref().is_some_and(|entry| entry.is_reported() && entry.finding.severity.is_some()),
-            self.visibility.basis_of(&blocked, job),
+            self.visibility.basis_of(&waiting, job),
         );
-        let (is_stale, lacks_input) = (self.visibility.lacks_any(&blocked.rests_on), blocked.lacks_input);
+        let (is_stale, lacks_input) = (self.visibility.lacks_any(&waiting.rests_on), waiting.lacks_input);
         let clock = match &earlier {
-            Some(earlier) => earlier.clock.advance(&blocked, was_paging, self.now),
-            None => Clock::start(&blocked, self.agent_just_started, self.now),
+            Some(earlier) => earlier.clock.advance(&waiting, was_paging, self.now),
+            None => Clock::start(&waiting, self.agent_just_started, self.now),
         };
-        let finding = Finding { stale: is_stale, ..clock.judge(blocked, self.now) };
+        let finding = Arc::new(Finding { stale: is_stale, ..clock.judge(waiting, self.now) });
         let fresh =
             Entry { finding, clock, basis, steadiness: Steadiness::default(), presence: Presence::Waiting };
         let Some(earlier) = earlier.filter(Entry::is_reported) else { return fresh };
@@ -225,24 +235,31 @@ impl Step<'_> {
         }
         let started = job.is_some_and(|job| entry.basis.has_gained(job));
         let missing_since = if let Presence::Missing(since) = entry.presence { since } else { self.now };
-        let patience = entry.basis.returns_within.or(job.map(|_| self.policy.hold()));
-        let may_return = patience.is_some_and(|patience| {
-            self.now.duration_since(missing_since) < patience.max(self.policy.hold())
-        });
+        let longest_gap = entry.basis.longest_gap(self.policy.hold()).or(job.map(|_| self.policy.hold()));
+        let may_return = longest_gap.is_some_and(|gap| self.now.duration_since(missing_since) < gap);
         if started || !may_return || entry.finding.severity.is_none() {
-            return Entry { presence: Presence::Ended { at: self.now, started }, ..entry };
+            // Its explanation will not be read again, and must not keep a snapshot alive.
+            let finding = Arc::new(Finding {
+                explanation: Explanation::default().into(),
+                ..Finding::clone(&entry.finding)
+            });
+            return Entry { finding, presence: Presence::Ended { at: self.now, started }, ..entry };
         }
-        let remark = Evidence::derived(
-            "It is not waiting at this moment. Its alert is kept briefly, in case it asks again.",
-        );
-        if !entry.finding.evidence.contains(&remark) {
-            entry.finding.evidence.insert(0, remark);
+        if entry.presence == Presence::Waiting {
+            let (remark, mut explanation) =
+                (Evidence::derived(MISSING), Arc::unwrap_or_clone(entry.finding.explanation.get()));
+            explanation.evidence.retain(|evidence| *evidence != remark);
+            explanation.evidence.insert(0, remark);
+            entry.finding = Arc::new(Finding {
+                stale: false,
+                explanation: explanation.into(),
+                ..Finding::clone(&entry.finding)
+            });
         }
-        entry.finding.stale = false;
         Entry { presence: Presence::Missing(missing_since), ..entry }
     }
 
     fn stale(&self, entry: Entry) -> Entry {
-        Entry { finding: Finding { stale: true, ..entry.finding }, presence: Presence::Waiting, ..entry }
+        Entry { finding: kept(entry.finding, true), presence: Presence::Waiting, ..entry }
     }
 }

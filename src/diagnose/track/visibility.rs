@@ -3,8 +3,11 @@
 use foldhash::HashSet;
 use jiff::{SignedDuration, Timestamp};
 
-use crate::diagnose::Blocked;
+use crate::diagnose::waiting::WaitingJob;
 use crate::model::{Cause, Finding, Input, Job, JobList, Name, Snapshot, SourceKind};
+
+/// Airflow waits five minutes before it tries a task again.
+const HOLDS_BETWEEN_RETRIES: i32 = 6;
 
 pub struct Visibility<'a> {
     snapshot: &'a Snapshot,
@@ -19,7 +22,9 @@ pub struct Basis {
     inputs: Vec<Input>,
     job_list: JobList,
     may_be_unlisted: bool,
-    pub returns_within: Option<SignedDuration>,
+    successor_shown_by: Option<Input>,
+    returns_within: Option<SignedDuration>,
+    is_retried: bool,
     workers: u32,
     holdings: usize,
 }
@@ -30,13 +35,21 @@ impl Basis {
         job.workers > self.workers || job.holdings.len() > self.holdings
     }
 
+    /// For how long its absence may only be a gap. None if its id is never used again.
+    pub fn longest_gap(&self, hold: SignedDuration) -> Option<SignedDuration> {
+        Some(self.returns_within?.max(if self.is_retried { hold * HOLDS_BETWEEN_RETRIES } else { hold }))
+    }
+
     /// Whether the job has got its first worker. That ends any finding but one about wasted grants.
     pub fn has_started(&self, finding: &Finding, job: &Job) -> bool {
         self.workers == 0 && job.workers > 0 && finding.cause != Cause::OverAllocation
     }
 
     pub fn with_inputs_of(self, earlier: Self) -> Self {
-        Self { inputs: earlier.inputs, ..self }
+        let mut inputs = [self.inputs, earlier.inputs].concat();
+        inputs.sort_unstable();
+        inputs.dedup();
+        Self { inputs, ..self }
     }
 }
 
@@ -62,11 +75,11 @@ impl<'a> Visibility<'a> {
             .any(|input| self.down.contains(&input.source) || self.snapshot.unreadable.contains(input))
     }
 
-    pub fn basis_of(&self, blocked: &Blocked, job: &Job) -> Basis {
+    pub fn basis_of(&self, waiting: &WaitingJob, job: &Job) -> Basis {
         let demand = job.demand.as_deref();
         Basis {
             // The job's name and group, and so its alert's labels, come from the API if there is one.
-            inputs: blocked
+            inputs: waiting
                 .rests_on
                 .iter()
                 .copied()
@@ -75,6 +88,8 @@ impl<'a> Visibility<'a> {
             job_list: self.snapshot.job_list,
             may_be_unlisted: demand.is_some_and(|demand| demand.may_be_unlisted),
             returns_within: demand.and_then(|demand| demand.returns_within),
+            successor_shown_by: demand.and_then(|demand| demand.successor_shown_by),
+            is_retried: demand.is_some_and(|demand| demand.is_retried),
             workers: job.workers,
             holdings: job.holdings.len(),
         }
@@ -87,7 +102,9 @@ impl<'a> Visibility<'a> {
         let dropped_from_list = job.is_none()
             && finding.cause != Cause::OverAllocation
             && (basis.job_list, self.snapshot.job_list) == (JobList::Whole, JobList::Partial);
-        if self.is_recovering || is_hidden || dropped_from_list {
+        let is_between_pods = job.is_none_or(|job| job.demand.is_none() && !basis.has_gained(job));
+        let successor_is_unseen = is_between_pods && self.lacks_any(basis.successor_shown_by.as_slice());
+        if self.is_recovering || is_hidden || dropped_from_list || successor_is_unseen {
             return true;
         }
         // Whatever else is lost, the API's word that the job has ended, or got going, settles it.

@@ -51,6 +51,12 @@ impl Default for ClientSettings {
 }
 
 impl ClientSettings {
+    /// Every file that it names.
+    pub fn paths(&mut self) -> [&mut Option<PathBuf>; 5] {
+        let Self { ca_file, cert_file, key_file, password_file, bearer_token_file, .. } = self;
+        [ca_file, cert_file, key_file, password_file, bearer_token_file]
+    }
+
     pub(super) fn tls_files(&self) -> Vec<PathBuf> {
         [&self.ca_file, &self.cert_file, &self.key_file].into_iter().flatten().cloned().collect()
     }

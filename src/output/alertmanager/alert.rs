@@ -6,7 +6,7 @@ use jiff::Timestamp;
 use serde::Serialize;
 
 use super::Settings;
-use crate::model::{AlertKey, Evidence, Finding, Fix, SourceReport, words};
+use crate::model::{AlertKey, Evidence, Explanation, Finding, Fix, SourceReport, words};
 use crate::output::{headline, page};
 
 const MOST_EVIDENCE: usize = 3;
@@ -28,11 +28,12 @@ impl Alert {
         let place = if key.group.is_empty() { String::new() } else { format!(" in {}", key.group) };
         let summary =
             format!("{}{place}, for {waited}: {}", headline::subject(finding), headline::of(key.cause));
+        let explanation = finding.explanation.get();
         let annotations = [
             ("summary", summary),
-            ("description", description(finding)),
-            ("fix", finding.fixes.iter().map(fix).collect::<Vec<_>>().join("\n")),
-            ("confirm", finding.confirm.clone().unwrap_or_default()),
+            ("description", description(finding, &explanation)),
+            ("fix", explanation.sensible_fixes().map(fix).collect::<Vec<_>>().join("\n")),
+            ("confirm", explanation.confirm.clone().unwrap_or_default()),
         ];
         let labels = AlertKey::LABELS.into_iter().zip(key.values());
         Self::new(settings, &key.cause.alert_name(), labels, annotations, &page::link(finding))
@@ -86,22 +87,22 @@ impl Alert {
     }
 }
 
-fn description(finding: &Finding) -> String {
+fn description(finding: &Finding, explanation: &Explanation) -> String {
     let mut lines =
-        vec![finding.summary.clone(), format!("State: {} ({}).", finding.state, finding.confidence)];
+        vec![explanation.summary.clone(), format!("State: {} ({}).", finding.state, finding.confidence)];
     if finding.stale {
         lines.push("Its source cannot be read now; this is the last that was seen.".into());
     }
-    if !finding.holders.is_empty() {
-        let holders = finding.holders.iter().map(|holder| {
+    if !explanation.holders.is_empty() {
+        let holders = explanation.holders.iter().map(|holder| {
             let held = words::amounts(finding.system, &holder.held.0.iter().cloned().collect());
             format!("{} ({held})", holder.name)
         });
         lines.push(format!("Held by {}.", words::list(&holders.collect::<Vec<_>>(), MOST_HOLDERS)));
     }
-    lines.extend(finding.evidence.iter().take(MOST_EVIDENCE).map(evidence));
+    lines.extend(explanation.evidence.iter().take(MOST_EVIDENCE).map(evidence));
     // Many receivers show the description and nothing else.
-    lines.extend(finding.fixes.first().map(|first| format!("Fix: {}", fix(first))));
+    lines.extend(explanation.sensible_fixes().next().map(|first| format!("Fix: {}", fix(first))));
     lines.join("\n")
 }
 
@@ -114,5 +115,5 @@ fn evidence(evidence: &Evidence) -> String {
 }
 
 fn fix(fix: &Fix) -> String {
-    fix.setting.as_ref().map_or_else(|| fix.text.clone(), |setting| format!("{} `{setting}`", fix.text))
+    fix.setting.iter().chain(&fix.command).fold(fix.text.clone(), |text, typed| format!("{text} `{typed}`"))
 }

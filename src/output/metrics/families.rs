@@ -1,7 +1,6 @@
 //! Every metric's declaration. Those that only one system has are declared in its folder.
 
 use crate::model::{AlertKey, Family, OVERFLOW};
-use crate::{kubernetes, mesos, yarn};
 
 const OF_POOL: &[&str] = &["system", "pool", "resource", "unit"];
 const OF_SOURCE: &[&str] = &["system", "source"];
@@ -84,19 +83,8 @@ pub static RELOAD_SUCCESSFUL: Family = Family::gauge(
 );
 pub static BUILD_INFO: Family = Family::gauge("schedwatch_build_info", &["version"], "Always 1.");
 
-/// In the order of the reference.
+/// Those that are common to all systems, in the order of the reference.
 pub static FAMILIES: &[&Family] = &[
-    &mesos::metrics::SENT,
-    &mesos::metrics::DECLINED,
-    &mesos::metrics::ACCEPTED,
-    &mesos::metrics::RESCINDED,
-    &mesos::metrics::LAUNCHED,
-    &yarn::metrics::REQUESTED,
-    &yarn::metrics::RUNNING,
-    &yarn::metrics::PENDING,
-    &yarn::metrics::ALLOCATED,
-    &yarn::metrics::RELEASED_UNUSED,
-    &kubernetes::metrics::PENDING_PODS,
     &ALLOCATABLE,
     &HEADROOM,
     &HEADROOM_NODE_MAX,

@@ -7,14 +7,15 @@ use std::collections::BTreeMap;
 use prometheus::TextEncoder;
 use prometheus::proto::{Counter, Gauge, LabelPair, Metric, MetricFamily, MetricType};
 
-pub use families::FAMILIES;
 use families::*;
 
-use crate::diagnose::headroom;
+use crate::fit::headroom;
 use crate::model::bounded::{MAX_NAME_BYTES, OTHER};
-use crate::model::{Family, Kind, Name, OVERFLOW, Report, Sample, Sight, Snapshot, SourceReport};
+use crate::model::{
+    Family, Kind, Name, NodeDetail, OVERFLOW, Report, Sample, Snapshot, SourceReport, System,
+};
 
-/// With the caps of the three systems' own metrics, these keep the total under 5,000 series.
+/// With the caps of the systems' own metrics, these keep the total under 5,000 series.
 const MAX_POOL_RESOURCES: usize = 100;
 const MAX_FINDING_COUNTS: usize = 200;
 const MAX_ALERTS: usize = 250;
@@ -42,7 +43,7 @@ pub fn of_snapshot(snapshot: &Snapshot, per_node: bool) -> Vec<Sample> {
         ];
         samples.extend(amounts.map(|(family, amount)| family.sample(labels, resource.exported(amount))));
     }
-    if snapshot.sight == Sight::Full {
+    if snapshot.node_detail == NodeDetail::Full {
         samples.push(HIDDEN_JOBS.sample([system], snapshot.hidden_count as f64));
         let usable = snapshot.nodes.iter().filter(|node| per_node && node.problem.is_none());
         let mut each = usable.flat_map(|node| {
@@ -86,8 +87,7 @@ pub fn of_report(report: &Report) -> Vec<Sample> {
         }
     }
     let settled = report.settled.iter();
-    samples
-        .extend(settled.map(|(system, settled)| SETTLED.sample([<&str>::from(system)], f64::from(*settled))));
+    samples.extend(settled.map(|(system, settled)| SETTLED.sample([system.name], f64::from(*settled))));
     samples.extend(report.sources.iter().flat_map(of_source));
     samples
 }
@@ -148,14 +148,18 @@ fn to_proto(family: &Family, series: BTreeMap<Vec<&str>, f64>) -> MetricFamily {
     proto
 }
 
+/// Every metric that an agent watching `systems` can export.
+pub fn all_families(systems: &[System]) -> impl Iterator<Item = &'static Family> {
+    systems.iter().flat_map(|system| system.0.families).chain(FAMILIES).copied()
+}
+
 /// The table in `docs/metrics.md`.
-pub fn reference() -> String {
-    let row = |family: &&Family| {
+pub fn reference(systems: &[System]) -> String {
+    let row = |family: &Family| {
         let labels: Vec<_> = family.labels.iter().map(|label| format!("`{label}`")).collect();
         format!("| `{}` | {} | {} | {} |\n", family.name, family.kind, labels.join(", "), family.help)
     };
-    FAMILIES
-        .iter()
+    all_families(systems)
         .map(row)
         .fold("| Name | Type | Labels | Meaning |\n|---|---|---|---|\n".into(), |table, row| table + &row)
 }

@@ -4,7 +4,7 @@
 
 use maud::{Markup, html};
 
-use crate::model::{Amounts, Cause, Finding, NodeReport, Resource, System, words};
+use crate::model::{Amounts, Cause, Explanation, Finding, NodeReport, Resource, System, words};
 
 const MOST_RESOURCES: usize = 3;
 
@@ -93,7 +93,7 @@ pub(super) fn resource_name(resource: &Resource) -> &str {
 }
 
 /// Why the ask does not fit: under the cap that refuses it, or else on the nodes that come nearest.
-pub(super) fn picture(finding: &Finding) -> Markup {
+pub(super) fn picture(finding: &Finding, explanation: &Explanation) -> Markup {
     let capped =
         finding.shortfall.as_ref().filter(|_| matches!(finding.cause, Cause::Quota | Cause::AmLimit));
     let (places, columns): (Vec<&str>, Vec<Column>) = match capped {
@@ -102,7 +102,9 @@ pub(super) fn picture(finding: &Finding) -> Markup {
             let bars = vec![Bar { size: left, free: Some(left), asked: shortfall.asked }];
             (vec!["Left under the cap"], vec![Column { resource: shortfall.resource.clone(), bars }])
         }
-        None => (finding.closest.iter().map(|node| &*node.name).collect(), node_columns(finding)),
+        None => {
+            (explanation.closest.iter().map(|node| &*node.name).collect(), node_columns(finding, explanation))
+        }
     };
     if places.is_empty() {
         return html! {};
@@ -122,7 +124,7 @@ pub(super) fn picture(finding: &Finding) -> Markup {
             }
             figcaption {
                 span.held { "held" } span.free { "free" }
-                @if finding.asked.is_some() || capped.is_some() { span.ask { "the ask" } span.short { "does not fit" } }
+                @if explanation.asked.is_some() || capped.is_some() { span.ask { "the ask" } span.short { "does not fit" } }
             }
         }
     }
@@ -153,8 +155,8 @@ impl Column {
 }
 
 /// The deciding resource comes first.
-fn node_columns(finding: &Finding) -> Vec<Column> {
-    let asked = finding.asked.clone().unwrap_or_default();
+fn node_columns(finding: &Finding, explanation: &Explanation) -> Vec<Column> {
+    let asked = explanation.asked.clone().unwrap_or_default();
     let others: Vec<_> = match asked.0.as_slice() {
         [] => vec![Resource::Cpu, Resource::Memory],
         amounts => amounts.iter().map(|amount| amount.0.clone()).collect(),
@@ -165,7 +167,7 @@ fn node_columns(finding: &Finding) -> Vec<Column> {
     let column = |resource: Resource| {
         let asked = asked.get(&resource).unwrap_or(0);
         Column {
-            bars: finding.closest.iter().map(|node| Bar::of_node(node, &resource, asked)).collect(),
+            bars: explanation.closest.iter().map(|node| Bar::of_node(node, &resource, asked)).collect(),
             resource,
         }
     };

@@ -8,7 +8,6 @@ use std::collections::BTreeMap;
 use maud::{Markup, html};
 
 use super::bars::{Bar, resource_name};
-use super::overview::system_name;
 use super::{Filter, left_out};
 use crate::model::{Amounts, Headroom, Name, NodeReport, PoolReport, Report, Resource, System, words};
 
@@ -39,7 +38,7 @@ impl<'a> Member<'a> {
 
 pub(super) fn render(report: &Report, filter: &Filter) -> Markup {
     let mut members: BTreeMap<(System, &str), Vec<Member>> = BTreeMap::new();
-    for member in report.nodes.iter().flat_map(Member::all_of) {
+    for member in report.nodes.iter().flat_map(|node| Member::all_of(node)) {
         members.entry((member.node.system, member.pool)).or_default().push(member);
     }
     let pools: Vec<_> = report
@@ -73,7 +72,7 @@ fn card(pool: &PoolReport, members: &[Member], filter: &Filter) -> Markup {
         details.card.pool id={ "pool-" (pool.system) "-" (pool.name) } open[!filter.text().is_empty()] {
             summary {
                 div {
-                    h3 { (system_name(pool.system)) " " span { (pool.name) } }
+                    h3 { (pool.system.title) " " span { (pool.name) } }
                     p.facts {
                         span { (words::count(members.len(), "node")) }
                         @if unusable > 0 { span.flag { (unusable) " unusable" } }

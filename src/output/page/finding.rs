@@ -3,13 +3,14 @@
 use jiff::Timestamp;
 use maud::{Markup, html};
 
-use super::overview::{in_utc, system_name};
+use super::overview::in_utc;
 use super::{bars, link};
-use crate::model::{DEFAULT_POOL, Evidence, Finding, State, System, words};
+use crate::model::{DEFAULT_POOL, Evidence, Finding, State, words};
 use crate::output::headline;
 
 /// A finding that needs nobody starts folded, unless it is `alone` on the page.
 pub(super) fn card(finding: &Finding, now: Option<Timestamp>, alone: bool) -> Markup {
+    let explanation = finding.explanation.get();
     let quiet = finding.state == State::Waiting || finding.ignored.is_some();
     let age = |since: Option<Timestamp>| Some(words::duration(now?.duration_since(since?)));
     html! {
@@ -20,8 +21,8 @@ pub(super) fn card(finding: &Finding, now: Option<Timestamp>, alone: bool) -> Ma
                 p.facts {
                     @if finding.stale { span.flag { "stale: its source cannot be read" } }
                     @if let Some(reason) = &finding.ignored { span.flag { "ignored: " (reason) } }
-                    span { (system_name(finding.system)) }
-                    @if !finding.group().is_empty() { span { (group_noun(finding.system)) " " (finding.group()) } }
+                    span { (finding.system.title) }
+                    @if !finding.group().is_empty() { span { (finding.system.group_noun) " " (finding.group()) } }
                     @if &*finding.pool != DEFAULT_POOL { span { "pool " (finding.pool) } }
                     @if let Some(team) = &finding.team { span { "team " (team) } }
                     @if let Some(age) = age(finding.since) { span { "for " (age) } }
@@ -29,14 +30,14 @@ pub(super) fn card(finding: &Finding, now: Option<Timestamp>, alone: bool) -> Ma
                 }
             }
             div.body {
-                p.why { (finding.summary) }
-                (bars::picture(finding))
-                @if !finding.fixes.is_empty() {
+                p.why { (explanation.summary) }
+                (bars::picture(finding, &explanation))
+                @if explanation.sensible_fixes().next().is_some() {
                     ul.fixes {
-                        @for (at, fix) in finding.fixes.iter().enumerate() {
+                        @for (at, fix) in explanation.sensible_fixes().enumerate() {
                             li {
                                 h3 { @if at == 0 { "Fix" } @else { "Or" } }
-                                div { p { (fix.text) } @if let Some(setting) = &fix.setting { (typed(setting)) } }
+                                div { p { (fix.text) } @for setting in fix.setting.iter().chain(&fix.command) { (typed(setting)) } }
                             }
                         }
                     }
@@ -44,14 +45,14 @@ pub(super) fn card(finding: &Finding, now: Option<Timestamp>, alone: bool) -> Ma
                 details.proof id={ (finding.id) "-evidence" } open[alone] {
                     summary { "Evidence" }
                     dl {
-                        @if !finding.evidence.is_empty() {
+                        @if !explanation.evidence.is_empty() {
                             dt { "Seen" }
-                            dd { @for each in &finding.evidence { (evidence(each)) } }
+                            dd { @for each in &explanation.evidence { (evidence(each)) } }
                         }
-                        @if !finding.holders.is_empty() {
+                        @if !explanation.holders.is_empty() {
                             dt { "Held by" }
                             dd {
-                                @for holder in &finding.holders {
+                                @for holder in &explanation.holders {
                                     p data-key=(holder.job) {
                                         b title=(holder.job) { (holder.name) } " "
                                         (words::amounts(finding.system, &holder.held.0.iter().cloned().collect()))
@@ -60,8 +61,8 @@ pub(super) fn card(finding: &Finding, now: Option<Timestamp>, alone: bool) -> Ma
                                 }
                             }
                         }
-                        @if !finding.waiting.is_empty() { dt { "Waiting" } dd { (words::list(&finding.waiting, 5)) } }
-                        @if let Some(command) = &finding.confirm { dt { "Confirm" } dd { code { (command) } } }
+                        @if !explanation.waiting.is_empty() { dt { "Waiting" } dd { (words::list(&explanation.waiting, 5)) } }
+                        @if let Some(command) = &explanation.confirm { dt { "Confirm" } dd { code { (command) } } }
                         @if let Some(job) = &finding.job { dt { "Job" } dd { (job.id) } }
                         dt { "Cause" } dd { (finding.cause) }
                     }
@@ -75,14 +76,6 @@ pub(super) fn card(finding: &Finding, now: Option<Timestamp>, alone: bool) -> Ma
 /// A narrow screen breaks a setting before its value, and not between the number and its unit.
 fn typed(setting: &str) -> Markup {
     html! { code { @for part in setting.split_inclusive('=') { (part) wbr; } } }
-}
-
-fn group_noun(system: System) -> &'static str {
-    match system {
-        System::Mesos => "role",
-        System::Yarn => "queue",
-        System::Kubernetes => "namespace",
-    }
 }
 
 fn evidence(evidence: &Evidence) -> Markup {

@@ -100,7 +100,7 @@ fn findings(report: &Report, filter: &Filter) -> Markup {
     html! {
         section #findings aria-label="Findings" {
             @if !filter.is_empty() {
-                p.notice {
+                p.event {
                     @if matching.is_empty() {
                         "No finding matches. "
                         @if filter.text().is_empty() { "The job has since started, ended or gone out of sight. " }

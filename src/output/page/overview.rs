@@ -4,7 +4,7 @@ use jiff::Timestamp;
 use maud::{Markup, html};
 
 use super::left_out;
-use crate::model::{Report, SourceKind, SourceReport, State, System, Verdict, words};
+use crate::model::{Report, SourceKind, SourceReport, State, Verdict, words};
 
 const MOST_REMARKS: usize = 20;
 
@@ -54,14 +54,6 @@ pub(super) fn in_utc(time: Timestamp) -> String {
     time.strftime("%Y-%m-%d %H:%M:%S UTC").to_string()
 }
 
-pub(super) fn system_name(system: System) -> &'static str {
-    match system {
-        System::Mesos => "Mesos",
-        System::Yarn => "YARN",
-        System::Kubernetes => "Kubernetes",
-    }
-}
-
 fn count(report: &Report, states: &[State]) -> usize {
     let counted = report.findings.iter().filter(|finding| finding.ignored.is_none());
     counted.filter(|finding| states.contains(&finding.state)).count()
@@ -69,7 +61,7 @@ fn count(report: &Report, states: &[State]) -> usize {
 
 fn name(source: &SourceReport) -> String {
     let kind = if source.source == SourceKind::Api { "API" } else { "log" };
-    format!("{} {kind}", system_name(source.system))
+    format!("{} {kind}", source.system.title)
 }
 
 fn health(source: &SourceReport) -> &'static str {
@@ -83,7 +75,7 @@ fn health(source: &SourceReport) -> &'static str {
 /// The age is as of the report, so the time itself is given too: that stays true on a page that has gone stale.
 fn outage(source: &SourceReport, now: Option<Timestamp>) -> Markup {
     html! {
-        div.notice.down data-key=(name(source)) {
+        div.event.down data-key=(name(source)) {
             p {
                 b { "Cannot read the " (name(source)) ", so a new stall may go unseen." } " "
                 @match source.last_success {
@@ -103,7 +95,7 @@ fn outage(source: &SourceReport, now: Option<Timestamp>) -> Markup {
 fn remarks(id: &str, heading: &str, texts: &[String]) -> Markup {
     html! {
         @if !texts.is_empty() {
-            div.notice id=(id) {
+            div.event id=(id) {
                 b { (heading) }
                 ul { @for text in texts.iter().take(MOST_REMARKS) { li { (text) } } }
                 (left_out(texts.len(), MOST_REMARKS, "more line"))

@@ -11,10 +11,11 @@ use crate::diagnose::{SystemReport, assemble};
 use crate::http::testing::{Files, Server};
 use crate::http::{Client, ClientSettings};
 use crate::model::{
-    Cause, Finding, Node, Resource, Resources, Share, Shortfall, Sight, Snapshot, State as JobState, System,
+    Cause, Finding, Node, NodeDetail, NodeReport, Resource, Resources, Share, Shortfall, Snapshot,
+    State as JobState, System,
 };
 use crate::output::metrics;
-use crate::output::samples::{blind_report, finding, node, report};
+use crate::output::samples::{blind_report, explained, finding, node, report};
 
 const HOSTILE: &str = r#""><script>document.body.append('in'+'jected')</script>"#;
 
@@ -42,13 +43,17 @@ fn small_node(name: &str) -> Node {
 }
 
 fn cluster(system: System, nodes: Vec<Node>) -> Snapshot {
-    Snapshot { nodes, ..Snapshot::new(system, Sight::Full) }
+    Snapshot { nodes, ..Snapshot::new(system, NodeDetail::Full) }
 }
 
 fn report_on(snapshot: &Snapshot, findings: Vec<Finding>) -> Report {
     let Report { nodes, pools, .. } =
         assemble([SystemReport::new(snapshot, Vec::new(), Vec::new(), true)], None);
     Report { nodes, pools, ..report(findings) }
+}
+
+fn picture(finding: &Finding) -> String {
+    bars::picture(finding, &finding.explanation.get()).into_string()
 }
 
 /// The summary of a pool's card, and the list of its nodes.
@@ -60,8 +65,9 @@ fn pool_card<'a>(page: &'a str, id: &str) -> (&'a str, &'a str) {
 fn hostile_report() -> Report {
     let allocatable = cpu(940).with(&Resource::named(HOSTILE), 1);
     let nodes = vec![Node { pool: HOSTILE.into(), allocatable, ..small_node(HOSTILE) }];
-    let findings = vec![Finding { closest: vec![node(HOSTILE)], ..finding(HOSTILE) }];
-    let mut report = report_on(&cluster(System::Kubernetes, nodes), findings);
+    let findings =
+        vec![explained(finding(HOSTILE), |explanation| explanation.closest = vec![node(HOSTILE).into()])];
+    let mut report = report_on(&cluster(crate::model::EXAMPLE, nodes), findings);
     report.missing.push(HOSTILE.into());
     report.notes.push(HOSTILE.into());
     report
@@ -85,12 +91,11 @@ fn the_ask_starts_where_the_held_part_ends_and_overhangs_by_the_shortfall() {
 #[test]
 fn a_quota_is_drawn_against_its_cap_and_unknown_use_is_not_drawn_as_free() {
     let shortfall = Some(Shortfall { resource: Resource::Cpu, asked: 1000, best_free: 250 });
-    let capped = bars::picture(&Finding { cause: Cause::Quota, shortfall, ..finding("pi") }).into_string();
+    let capped = picture(&Finding { cause: Cause::Quota, shortfall, ..finding("pi") });
     assert!(capped.contains("750m short") && !capped.contains("n1"), "{capped}");
 
-    let mut unseen = finding("pi");
-    unseen.closest[0].free = None;
-    let picture = bars::picture(&unseen).into_string();
+    let unseen = vec![NodeReport { free: None, ..node("n1") }.into()];
+    let picture = picture(&explained(finding("pi"), |explanation| explanation.closest = unseen));
     assert!(picture.contains("use unknown") && !picture.contains("free of"), "{picture}");
 }
 
@@ -126,18 +131,22 @@ async fn a_node_with_reservations_is_divided_between_pools_as_in_the_metrics() {
     let divided =
         Node { pool: "prod".into(), allocatable: cpu(8000), held: cpu(1500), shares, ..small_node("a1") };
     let snapshot = cluster(
-        System::Mesos,
+        crate::model::EXAMPLE,
         vec![divided, Node { allocatable: cpu(4000), held: cpu(0), ..small_node("a2") }],
     );
     let exposition = metrics::encode(&metrics::of_snapshot(&snapshot, false), Vec::new());
     let page = fetch(report_on(&snapshot, Vec::new()), "/").await;
 
-    for (pool, free, size, on_a1) in [("prod", 5.0, 6, "5 free of 6"), ("default", 5.5, 6, "1.5 free of 2")] {
-        let labels = format!(r#"{{system="mesos",pool="{pool}",resource="cpu",unit="cores"}}"#);
+    let pools = [
+        ("prod", 5.0, 6, "5 free of 6", "5 free of 6"),
+        ("default", 5.5, 6, "5500m free of 6", "1500m free of 2"),
+    ];
+    for (pool, free, size, in_all, on_a1) in pools {
+        let labels = format!(r#"{{system="kubernetes",pool="{pool}",resource="cpu",unit="cores"}}"#);
         assert!(exposition.contains(&format!("schedwatch_headroom{labels} {free}\n")), "{exposition}");
         assert!(exposition.contains(&format!("schedwatch_allocatable{labels} {size}\n")), "{exposition}");
-        let (summary, nodes) = pool_card(&page, &format!("mesos-{pool}"));
-        assert!(summary.contains(&format!(">{free} free of {size}<")), "{summary}");
+        let (summary, nodes) = pool_card(&page, &format!("kubernetes-{pool}"));
+        assert!(summary.contains(&format!(">{in_all}<")), "{summary}");
         assert!(nodes.contains(on_a1), "{nodes}");
     }
 
@@ -150,7 +159,8 @@ async fn a_node_with_reservations_is_divided_between_pools_as_in_the_metrics() {
 
 #[tokio::test]
 async fn a_pool_whose_use_is_unknown_is_not_drawn_as_free() {
-    let snapshot = Snapshot { sight: Sight::Sizes, ..cluster(System::Kubernetes, vec![small_node("n1")]) };
+    let snapshot =
+        Snapshot { node_detail: NodeDetail::Sizes, ..cluster(crate::model::EXAMPLE, vec![small_node("n1")]) };
     let page = fetch(report_on(&snapshot, Vec::new()), "/").await;
     assert!(pool_card(&page, "kubernetes-default").0.contains("940m in all; use unknown"), "{page}");
 }
@@ -160,7 +170,7 @@ async fn gpus_are_shown_among_many_resources_and_the_rest_are_counted() {
     let huge_pages = (1..=20).map(|size| format!("hugepages-{size}Mi"));
     let names = ["cpu", "memory", "example.com/fpga", "nvidia.com/gpu"].map(String::from).into_iter();
     let allocatable = names.chain(huge_pages).map(|name| (Resource::named(&name), 8)).collect();
-    let snapshot = cluster(System::Kubernetes, vec![Node { allocatable, ..small_node("n1") }]);
+    let snapshot = cluster(crate::model::EXAMPLE, vec![Node { allocatable, ..small_node("n1") }]);
     let page = fetch(report_on(&snapshot, Vec::new()), "/").await;
     let (summary, nodes) = pool_card(&page, "kubernetes-default");
     assert!(summary.contains("example.com/fpga") && summary.contains("nvidia.com/gpu"), "{summary}");
@@ -183,7 +193,7 @@ async fn links_from_alerts_reach_a_finding_past_the_end_of_the_list() {
 async fn five_thousand_nodes_make_a_small_page_that_shows_the_unusable_first() {
     let waiting = vec![Finding { state: JobState::Waiting, ..finding("pi") }; 1000];
     let mut snapshot =
-        cluster(System::Kubernetes, (0..5000).map(|at| small_node(&format!("node-{at}"))).collect());
+        cluster(crate::model::EXAMPLE, (0..5000).map(|at| small_node(&format!("node-{at}"))).collect());
     snapshot.nodes[4321].problem = Some("cordoned".into());
     assert!(fetch(report_on(&snapshot, Vec::new()), "/").await.contains("2959 free of 4699"));
     snapshot.nodes[7].allocatable = cpu(i64::MAX);

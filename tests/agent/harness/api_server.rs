@@ -2,7 +2,9 @@
 
 use std::sync::{Arc, Mutex};
 
+use schedwatch::systems::kubernetes::Kind;
 use serde_json::{Value, json};
+use strum::IntoEnumIterator;
 
 use super::server::Request;
 use super::{Fault, File, Reply, Server, recorded_json};
@@ -132,14 +134,14 @@ pub fn pending_pod(namespace: &str, name: &str) -> Value {
 }
 
 fn answer(shared: &Arc<Mutex<Store>>, request: &Request) -> Reply {
-    let kind = match request.path.as_str() {
-        "/version" => return Reply::Json(json!({"gitVersion": "v1.34.3"}).to_string()),
-        "/api/v1/nodes" => "Node",
-        "/api/v1/pods" => "Pod",
-        "/api/v1/events" => "Event",
-        "/api/v1/resourcequotas" => "ResourceQuota",
-        _ => return Reply::Fault(Fault::Status(404)),
+    if request.path == "/version" {
+        return Reply::Json(json!({"gitVersion": "v1.34.3"}).to_string());
+    }
+    let is_at_path = |kind: &Kind| {
+        request.path == format!("/{}/{}", kind.endpoint().prefix.trim_matches('/'), kind.endpoint().plural)
     };
+    let Some(kind) = Kind::iter().find(is_at_path) else { return Reply::Fault(Fault::Status(404)) };
+    let kind: &'static str = kind.into();
     let number = |name: &str| request.query.get(name).map(|value| value.parse::<usize>().unwrap());
     if request.query.contains_key("watch") {
         return watch(shared.clone(), kind, number("resourceVersion").unwrap());

@@ -16,7 +16,7 @@ fn no_scheduler() {
     let naming = |scheduler: &str| pod("job", "1").unattempted().with("spec/schedulerName", json!(scheduler));
     let gated = |_| two_nodes([naming("retired").with("spec/schedulingGates", json!([{"name": "hold"}]))]);
     let found = check(NoScheduler, |_| two_nodes([naming("retired")]), placed, gated);
-    assert!(found.summary.contains("retired"));
+    assert!(found.explanation.get().summary.contains("retired"));
 }
 
 #[test]
@@ -25,8 +25,8 @@ fn no_usable_nodes() {
     let one_bad_node = |minute| draining(minute, "2", [ill("n3"), pod("job", "1")]);
     let found =
         check(NoUsableNodes, |_| Objects(vec![ill("n1"), ill("n2"), pod("job", "1")]), placed, one_bad_node);
-    assert!(found.summary.contains("disk-pressure"));
-    assert!(found.fixes.iter().all(|fix| !fix.text.contains("tolerat")));
+    assert!(found.explanation.get().summary.contains("disk-pressure"));
+    assert!(found.explanation.get().fixes.iter().all(|fix| !fix.text.contains("tolerat")));
 }
 
 #[test]
@@ -38,7 +38,7 @@ fn volume() {
         Volume,
         |_| two_nodes([with_claim().refused(unbound)]),
         placed,
-        |minute| draining(minute, "2", [with_claim()]),
+        |minute| draining(minute, "2", [with_claim(), bound_claim("data", "disk"), volume_at("disk", None)]),
     );
 }
 
@@ -49,7 +49,7 @@ fn placement() {
         |minute| draining(minute, "2", [node("gpu", "64").tainted("dedicated"), pod("job", "1")]);
     let found = check(Placement, |_| two_nodes([selective()]), placed, other_pool);
     assert_eq!(found.state, State::Impossible);
-    assert!(found.summary.contains("2 without the label disk=ssd"));
+    assert!(found.explanation.get().summary.contains("2 without the label disk=ssd"));
 }
 
 #[test]
@@ -197,9 +197,9 @@ fn coordinator_deadlock_is_worked_out_for_each_pool() {
     };
     let found =
         check_with("kubernetes: {pool_label: pool}", CoordinatorDeadlock, scene(false), placed, scene(true));
-    assert_eq!((&*found.pool, found.holders.len()), ("spark", 2));
+    assert_eq!((&*found.pool, found.explanation.get().holders.len()), ("spark", 2));
     assert_eq!(settings_of(&found), ["spark.kubernetes.executor.request.cores=900m"]);
-    assert!(found.fixes.last().unwrap().text.contains("ends that job's work"));
+    assert!(found.explanation.get().fixes.last().unwrap().text.contains("ends that job's work"));
 }
 
 #[test]
@@ -207,7 +207,7 @@ fn two_hundred_executors_are_one_finding() {
     let executors = (0..200).map(|number| spark("etl", "executor", "4").named(&format!("etl-exec-{number}")));
     let mut watch = Watch::new("");
     let report = watch.step(&two_nodes(executors.chain([spark("etl", "driver", "1").on("n1")])));
-    assert_eq!((report.findings.len(), report.findings[0].waiting.len()), (1, 20));
+    assert_eq!((report.findings.len(), report.findings[0].explanation.get().waiting.len()), (1, 20));
 }
 
 #[test]
@@ -234,7 +234,7 @@ fn fragmented() {
         placed,
         |minute| draining(minute, "1", [pod("job", "1500m")]),
     );
-    assert_eq!(found.fixes[0].lower_to.as_ref().unwrap().get(&Resource::Cpu), Some(1000));
+    assert_eq!(found.explanation.get().fixes[0].lower_to.as_ref().unwrap().get(&Resource::Cpu), Some(1000));
 }
 
 #[test]
@@ -245,7 +245,10 @@ fn cluster_full() {
         placed,
         |minute| draining(minute, "2", [pod("job", "1")]),
     );
-    assert_eq!((found.state, found.holders.len(), found.since), (State::Stalled, 2, Some(at(0))));
+    assert_eq!(
+        (found.state, found.explanation.get().holders.len(), found.since),
+        (State::Stalled, 2, Some(at(0)))
+    );
 }
 
 #[test]
@@ -271,7 +274,7 @@ fn no_fit_is_promised_while_something_was_not_evaluated() {
     let repelling = json!({"podAntiAffinity": {"requiredDuringSchedulingIgnoredDuringExecution": [{"labelSelector": {"matchLabels": {"app": "job"}}}]}});
     let lower_to = |job: Object, holder: Object| {
         let report = Watch::new("").step(&held("1", [job, holder.on("n1")])).clone();
-        report.findings[0].fixes[0].lower_to.is_some()
+        report.findings[0].explanation.get().fixes[0].lower_to.is_some()
     };
     let (job, holder) = (|| pod("job", "1500m"), || pod("db", "0").with("spec/affinity", repelling.clone()));
     assert!(lower_to(job(), holder()));
@@ -290,7 +293,7 @@ fn terminating_and_nominated_pods_hold_room() {
     let cause = |priority| {
         let report =
             Watch::new("").step(&two_nodes([leaving.clone(), nominated(priority), pod("job", "1")])).clone();
-        report.findings.iter().find(|finding| finding.workload == "job").unwrap().cause
+        report.findings.iter().find(|finding| &*finding.workload == "job").unwrap().cause
     };
     assert_eq!((cause(0), cause(-1)), (ClusterFull, Unknown));
 }
@@ -307,7 +310,7 @@ fn not_resources_never_alerts() {
     let mut watch = Watch::new("");
     assert_eq!(watch.first_alert(pulling), None);
     assert_eq!(watch.report.findings[0].cause, NotResources);
-    assert!(watch.report.findings[0].summary.contains("ImagePullBackOff"));
+    assert!(watch.report.findings[0].explanation.get().summary.contains("ImagePullBackOff"));
     assert!(watch.step(&placed(0)).findings.is_empty());
 
     let just_placed = two_nodes([pod("job", "1").on("n1").with("status/phase", json!("Pending"))]);
@@ -320,7 +323,7 @@ fn unknown() {
     let found =
         check(Unknown, |_| two_nodes([pod("job", "1").refused("rejected by a plugin")]), placed, fresh);
     assert_eq!(found.severity, Some(Severity::Warning));
-    assert!(found.evidence[0].text.starts_with("Fits now on n1"));
+    assert!(found.explanation.get().evidence[0].text.starts_with("Fits now on n1"));
 }
 
 /// Jobs arrive faster than they finish, and start in order, so the last wait well past any budget.

@@ -2,9 +2,10 @@
 
 use jiff::{SignedDuration, Timestamp};
 use schedwatch::config::Config;
-use schedwatch::kubernetes::objects::Kind;
-use schedwatch::kubernetes::{Kubernetes, Settings, Unavailable};
+
+use schedwatch::systems::kubernetes::{self, Decoded, Kind, Kubernetes, Unavailable};
 use serde_json::{Value, json};
+use strum::IntoEnumIterator;
 
 use crate::watch::{Scene, at};
 
@@ -21,14 +22,14 @@ impl Scene for Objects {
 
     fn show(&self, cluster: &mut Kubernetes, now: Timestamp) {
         *cluster = Kubernetes::default();
-        cluster.listed.extend([Kind::Node, Kind::Pod, Kind::Event, Kind::ResourceQuota]);
-        for Object(kind, object) in &self.0 {
-            cluster.put(*kind, &serde_json::from_value(object.clone()).unwrap(), None, now).unwrap();
+        cluster.listed.extend(Kind::iter());
+        for object in &self.0 {
+            object.put(cluster, now);
         }
     }
 
-    fn settings(config: &Config) -> Settings {
-        Settings { pool_label: config.kubernetes.pool_label.clone() }
+    fn section(config: &Config) -> &kubernetes::Config {
+        &config.kubernetes
     }
 }
 
@@ -43,9 +44,8 @@ impl Objects {
         cluster: &mut Kubernetes,
         now: Timestamp,
     ) {
-        let decode = |object: &Value| serde_json::from_value(object.clone()).unwrap();
         cluster.clock.observe(Some(skew));
-        for kind in [Kind::Node, Kind::Pod, Kind::Event, Kind::ResourceQuota] {
+        for kind in Kind::iter() {
             let fails = failing.contains(&kind.endpoint().plural);
             cluster.set_availability(kind, fails.then_some(Unavailable::Failing));
             if fails {
@@ -55,10 +55,10 @@ impl Objects {
             let after: Vec<_> = next.0.iter().filter(|object| object.0 == kind).cloned().collect();
             let is_kept = |old: &Object| after.iter().any(|new| new.1["metadata"] == old.1["metadata"]);
             for gone in before.iter().filter(|old| !is_kept(old)) {
-                cluster.remove(kind, &decode(&gone.1));
+                cluster.remove(kind, &Decoded::new(kind, &gone.1.to_string()).unwrap());
             }
             for changed in after.iter().filter(|new| before.iter().all(|old| old.1 != new.1)) {
-                cluster.put(kind, &decode(&changed.1), None, now).unwrap();
+                changed.put(cluster, now);
             }
             cluster.listed.insert(kind);
             self.0.extend(after);
@@ -107,6 +107,10 @@ pub fn quota(hard: &str, used: &str) -> Object {
 }
 
 impl Object {
+    fn put(&self, cluster: &mut Kubernetes, now: Timestamp) {
+        cluster.put(self.0, &Decoded::new(self.0, &self.1.to_string()).unwrap(), None, now).unwrap();
+    }
+
     pub fn with(mut self, path: &str, value: Value) -> Self {
         *path.split('/').fold(&mut self.1, |parent, key| &mut parent[key]) = value;
         self
@@ -166,4 +170,20 @@ pub fn draining(minute: i64, cpu: &str, rest: impl IntoIterator<Item = Object>) 
 
 pub fn held(cpu: &str, rest: impl IntoIterator<Item = Object>) -> Objects {
     draining(0, cpu, rest)
+}
+
+pub fn bound_claim(name: &str, volume: &str) -> Object {
+    let metadata =
+        json!({"name": name, "namespace": "etl", "annotations": {"pv.kubernetes.io/bind-completed": "yes"}});
+    let claim = json!({"metadata": metadata, "spec": {"volumeName": volume}, "status": {"phase": "Bound"}});
+    Object(Kind::PersistentVolumeClaim, claim)
+}
+
+/// A volume that only the nodes of `zone` can mount.
+pub fn volume_at(name: &str, zone: Option<&str>) -> Object {
+    let volume =
+        Object(Kind::PersistentVolume, json!({"metadata": {"name": name}, "status": {"phase": "Bound"}}));
+    let Some(zone) = zone else { return volume };
+    let in_zone = json!({"key": "zone", "operator": "In", "values": [zone]});
+    volume.with("spec/nodeAffinity/required/nodeSelectorTerms", json!([{"matchExpressions": [in_zone]}]))
 }

@@ -1,6 +1,6 @@
 mod scene;
 
-use schedwatch::logline::Era;
+use schedwatch::logline::LineAge;
 use schedwatch::model::Cause::*;
 use schedwatch::model::Confidence::{Likely, Proven};
 use schedwatch::model::{Severity, Verdict};
@@ -34,7 +34,7 @@ fn offers_declined_says_that_an_idle_framework_looks_the_same() {
     let found =
         check(OffersDeclined, |minute| master(idle(), [declining("etl", minute)]), launched, marathon);
     assert_eq!((found.confidence, found.severity), (Likely, Some(Severity::Warning)));
-    assert!(found.evidence.iter().any(|evidence| evidence.text.contains("looks the same")));
+    assert!(found.explanation.get().evidence.iter().any(|evidence| evidence.text.contains("looks the same")));
 }
 
 #[test]
@@ -59,7 +59,7 @@ fn declared_needs_prove_it_with_the_arithmetic() {
     let declines = |minute| master(idle(), [declining("etl", minute)]);
     assert_eq!(check_with(&needing("1GB"), OffersDeclined, declines, launched, marathon).confidence, Proven);
     let found = check_with(&needing("12GB"), RequestTooLarge, declines, launched, marathon);
-    assert_eq!((found.confidence, settings_of(&found)), (Proven, vec!["mem=8192"]));
+    assert_eq!((found.confidence, settings_of(&found)), (Proven, vec!["mem=8192".to_owned()]));
 
     let gpus = "mesos: {needs: [{framework: etl, gpus: 1}]}";
     check_with(gpus, ResourceAbsent, declines, launched, marathon);
@@ -88,14 +88,15 @@ fn stranded_resources() {
         busy,
     );
     assert_eq!(
-        (&*with_victim.workload, with_victim.confidence, &*with_victim.holders[0].name),
+        (&*with_victim.workload, with_victim.confidence, &*with_victim.explanation.get().holders[0].name),
         ("etl", Proven, "spark")
     );
 
     let between_tasks = |minute| master(agent((0, 8176), 0), [holder(1 + minute)]);
     assert_eq!(
         check(StrandedResources, |_| master(agent((0, 8176), 0), [holder(2)]), launched, between_tasks)
-            .workload,
+            .workload
+            .as_ref(),
         "spark"
     );
 }
@@ -108,7 +109,7 @@ fn offers_hoarded() {
         master(offered, [Framework { offered: (8, 8192), rescinded, ..framework("notebooks") }, victim])
     };
     let found = check(OffersHoarded, |_| scene(0), launched, |minute| scene(1 + minute));
-    assert_eq!(&*found.holders[0].name, "notebooks");
+    assert_eq!(&*found.explanation.get().holders[0].name, "notebooks");
 }
 
 #[test]
@@ -122,7 +123,7 @@ fn offers_starved_exempts_the_decliners() {
         ..marathon(minute)
     };
     let found = check(OffersStarved, |minute| scene(minute, 1), |_| served(1), served);
-    assert!(found.summary.contains("the offers go to idle"));
+    assert!(found.explanation.get().summary.contains("the offers go to idle"));
 }
 
 #[test]
@@ -135,7 +136,13 @@ fn reservations_and_quota() {
             )
         }
     };
-    assert!(check(Quota, reserved("prod"), launched, reserved("dev")).summary.contains("reserved for prod"));
+    assert!(
+        check(Quota, reserved("prod"), launched, reserved("dev"))
+            .explanation
+            .get()
+            .summary
+            .contains("reserved for prod")
+    );
 
     let under = |role, quota: Value| {
         move |_| Master { quotas: vec![(role, quota.clone())], ..master(idle(), [framework("etl")]) }
@@ -143,6 +150,8 @@ fn reservations_and_quota() {
     let guarantee = json!({"guarantee": {"cpus": 8, "mem": 8192}});
     assert!(
         check(Quota, under("prod", guarantee), launched, marathon)
+            .explanation
+            .get()
             .summary
             .contains("unused quota guarantee of prod")
     );
@@ -167,7 +176,7 @@ fn gpu_agents_are_hidden() {
         launched,
         |_| master(gpus(), [framework("marathon")]),
     );
-    assert!(found.summary.contains("GPU_RESOURCES"));
+    assert!(found.explanation.get().summary.contains("GPU_RESOURCES"));
 }
 
 #[test]
@@ -184,7 +193,11 @@ fn no_usable_nodes() {
 #[test]
 fn cluster_full() {
     assert_eq!(
-        &*check(ClusterFull, |minute| full(minute, 0), launched, |minute| full(minute, 1)).holders[0].name,
+        &*check(ClusterFull, |minute| full(minute, 0), launched, |minute| full(minute, 1))
+            .explanation
+            .get()
+            .holders[0]
+            .name,
         "batch"
     );
 }
@@ -218,10 +231,10 @@ fn the_backlog_teaches_state_and_raises_nothing() {
     let decline = line("Processing DECLINE call for offers: [ O1, O2 ] for framework F1 (etl)");
     let mut watch = Watch::new("");
     watch.blind = true;
-    watch.log(Era::Backlog, &(line("Added framework F1") + &decline));
+    watch.log(LineAge::Backlog, &(line("Added framework F1") + &decline));
     assert!(watch.step(&Master::default()).findings.is_empty());
-    watch.log(Era::Live(at(1)), &decline);
+    watch.log(LineAge::Live(at(1)), &decline);
     assert_eq!(watch.step(&Master::default()).findings[0].cause, OffersDeclined);
-    watch.log(Era::Live(at(2)), &line("The newly elected leader is master@192.0.2.9:5050 with id M2"));
+    watch.log(LineAge::Live(at(2)), &line("The newly elected leader is master@192.0.2.9:5050 with id M2"));
     assert!(watch.step(&Master::default()).findings.is_empty());
 }

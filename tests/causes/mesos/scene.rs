@@ -2,8 +2,8 @@
 
 use jiff::Timestamp;
 use schedwatch::config::Config;
-use schedwatch::mesos::answers::Answers;
-use schedwatch::mesos::{Mesos, Settings};
+use schedwatch::systems::mesos::answers::Answers;
+use schedwatch::systems::mesos::{self, Mesos};
 use serde_json::{Map, Value, json};
 
 use crate::watch::Scene;
@@ -109,7 +109,7 @@ impl Scene for Master {
         );
     }
 
-    fn settings(config: &Config) -> Settings {
-        Settings { services: config.mesos.services.clone(), needs: config.mesos.needs.clone() }
+    fn section(config: &Config) -> &mesos::Config {
+        &config.mesos
     }
 }

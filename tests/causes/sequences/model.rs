@@ -12,8 +12,6 @@ const BUDGET: SignedDuration = SignedDuration::from_mins(5);
 const SHORTEST_BUDGET: SignedDuration = SignedDuration::from_mins(2);
 /// A new master is not believed for this long.
 const AFTER_FAILOVER: SignedDuration = SignedDuration::from_mins(1);
-/// A new cause must last this long before it is reported.
-const HOLD: SignedDuration = SignedDuration::from_mins(1);
 /// Of unbroken sight, from the end of a stall: one hold for a last change of cause, one for the job's
 /// absence, and a tick.
 const RESOLVES_WITHIN: SignedDuration = SignedDuration::from_secs(135);
@@ -34,12 +32,6 @@ pub struct Model {
     /// When each job was last stalled.
     last_stalled: BTreeMap<String, Timestamp>,
     last_blind: Option<Timestamp>,
-    /// The start of the quota's refusal, if that is what the agent last saw of the job.
-    shown_refusal: Option<Timestamp>,
-    /// The obstacle that the agent last saw, and since when.
-    shown_obstacle: Option<(Option<Obstacle>, Timestamp)>,
-    /// Whether the API showed the job when it was last read.
-    was_shown: bool,
     paging: BTreeSet<String>,
     /// Ticks at which a stall was past its budget, and at which an alert ended.
     pub overdue: u32,
@@ -53,20 +45,12 @@ impl Model {
             || world.failed_over.is_some_and(|at| now < at + AFTER_FAILOVER);
         self.last_blind = is_blind.then_some(now).or(self.last_blind);
         self.follow_wait(world);
-        self.shown_obstacle.take_if(|shown| shown.0 != world.obstacle);
-        if !is_blind {
-            self.shown_obstacle.get_or_insert((world.obstacle, now));
-        }
         let stalled = world.stalled().map(|job| &job.name);
         self.last_stalled.extend(stalled.map(|name| (name.clone(), now)));
         self.paged.take_if(|paged| Some(&*paged) != stalled);
 
         if let Some(name) = stalled {
             let is_paging = said.paging.contains(name);
-            // A job that could never start, and now only queues, is given what is left of its budget.
-            let has_budget_left = world.stalled().is_some_and(|job| world.last_turn >= job.submitted)
-                && now < world.last_turn + BUDGET;
-            self.paged.take_if(|_| has_budget_left && !is_paging);
             if self.paged.is_some() && !is_paging {
                 return Err(format!("the alert for {name} ended while it was stalled"));
             }
@@ -77,10 +61,7 @@ impl Model {
                 }
             }
             // An alert that is left from an earlier stall may still end.
-            if is_paging
-                && self.known_wait.is_some()
-                && (!self.paging.contains(name) || self.is_overdue(world) && !is_blind)
-            {
+            if is_paging && (!self.paging.contains(name) || self.is_overdue(world) && !is_blind) {
                 self.paged = Some(name.clone());
             }
         }
@@ -114,32 +95,15 @@ impl Model {
         let is_shown =
             !world.has(Fault::Api) && if by_quota { !world.has(Fault::Events) } else { world.has_pod() };
         self.known_wait.take_if(|known| known.0 != job.name);
-        // A job whose pod goes while events are failing is taken to have ended, though a quota may refuse it.
-        if by_quota && world.has(Fault::Events) && self.shown_refusal != Some(shown_since) {
-            (self.known_wait, self.paged) = (None, None);
-        }
-        // Until it pages, a job that was last seen without a pod is forgotten during an outage.
-        if !world.has(Fault::Api) {
-            self.was_shown = is_shown;
-        } else if !self.was_shown && self.paged.is_none() {
-            self.known_wait = None;
-        }
         if is_shown {
-            self.shown_refusal = (by_quota && self.is_confirmed(world)).then_some(shown_since);
             self.known_wait.get_or_insert((job.name.clone(), shown_since));
         }
-    }
-
-    fn is_confirmed(&self, world: &World) -> bool {
-        self.shown_obstacle.is_some_and(|shown| shown.0 == world.obstacle && world.now >= shown.1 + HOLD)
     }
 
     /// Between two pods, a job that has yet to page does not wait for anything.
     fn is_overdue(&self, world: &World) -> bool {
         let is_between_pods = !world.has_pod() && world.obstacle != Some(Obstacle::Quota);
         let quiet_since = self.known_wait.as_ref().map(|known| known.1.max(world.last_turn));
-        self.is_confirmed(world)
-            && !is_between_pods
-            && quiet_since.is_some_and(|since| world.now >= since + BUDGET + TICK)
+        !is_between_pods && quiet_since.is_some_and(|since| world.now >= since + BUDGET + TICK)
     }
 }

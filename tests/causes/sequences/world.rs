@@ -150,9 +150,7 @@ impl World {
     }
 
     fn take_turn(&mut self) {
-        // The agent counts no grant from before a pod's creation, so one comes with each new pod.
-        let has_new_pod = self.waiting().is_some_and(|job| job.pod_created == self.now);
-        if self.obstacle.is_none() && (self.now >= self.last_turn + TURN || has_new_pod) {
+        if self.obstacle.is_none() && self.now >= self.last_turn + TURN {
             self.last_turn = self.now;
         }
     }

@@ -1,9 +1,9 @@
 pub mod scene;
 
-use schedwatch::cluster::{Cluster, View};
-use schedwatch::logline::Era;
+use schedwatch::logline::LineAge;
 use schedwatch::model::Cause::*;
 use schedwatch::model::{Confidence, Resource, State, Verdict};
+use schedwatch::source::{Cluster, View};
 use serde_json::json;
 
 use crate::watch::{Watch, at, check, settings_of};
@@ -31,7 +31,11 @@ fn no_usable_nodes_gives_the_health_report() {
         scene
     };
     assert!(
-        check(NoUsableNodes, stuck("unhealthy-nodes"), healthy, one_bad_node).summary.contains("local-dirs")
+        check(NoUsableNodes, stuck("unhealthy-nodes"), healthy, one_bad_node)
+            .explanation
+            .get()
+            .summary
+            .contains("local-dirs")
     );
 }
 
@@ -79,7 +83,7 @@ fn request_too_large_is_lowered_to_a_whole_allocation() {
 #[test]
 fn quota_by_queue_maximum_and_by_user_limit() {
     let found = check(Quota, stuck("queue-cap"), healthy, healthy);
-    assert!(settings_of(&found).contains(&"yarn.scheduler.capacity.root.adhoc.maximum-capacity=38"));
+    assert!(settings_of(&found).contains(&"yarn.scheduler.capacity.root.adhoc.maximum-capacity=38".into()));
     let found = check(Quota, stuck("user-limit"), healthy, healthy);
     assert_eq!(settings_of(&found), ["yarn.scheduler.capacity.root.adhoc.user-limit-factor=2"]);
 }
@@ -96,7 +100,13 @@ fn am_limit_under_both_schedulers() {
             scene
         };
         let found = check(AmLimit, stuck(scenario), healthy, doing_its_job);
-        assert_eq!((settings_of(&found), &*found.holders[0].name), (vec![setting], "thrift-server"));
+        assert_eq!(
+            (
+                settings_of(&found).iter().map(String::as_str).collect::<Vec<_>>(),
+                &*found.explanation.get().holders[0].name
+            ),
+            (vec![setting], "thrift-server")
+        );
     }
 }
 
@@ -105,7 +115,7 @@ fn an_executor_that_does_not_fit_beside_its_own_master() {
     for scenario in ["starved-executor", "fair-starved-executor", "starved-executor-3.5"] {
         let found = check(CoordinatorDeadlock, stuck(scenario), healthy, healthy);
         assert_eq!(
-            (found.confidence, settings_of(&found)[0]),
+            (found.confidence, &*settings_of(&found)[0]),
             (Confidence::Proven, "yarn.nodemanager.resource.memory-mb=3072")
         );
     }
@@ -122,7 +132,7 @@ fn masters_that_fill_the_cluster() {
         healthy,
         one_works,
     );
-    assert_eq!(found.holders.len(), 2);
+    assert_eq!(found.explanation.get().holders.len(), 2);
 }
 
 #[test]
@@ -238,11 +248,13 @@ fn hidden_applications_are_never_clear_and_resolve_nothing() {
 }
 
 /// The confidence of any `over_allocation` after each line of a scenario's log, without repeats.
-fn verdicts_along(scenario: &str, era: Era) -> Vec<Option<Confidence>> {
+fn verdicts_along(scenario: &str, age: LineAge) -> Vec<Option<Confidence>> {
     let (mut watch, mut seen) = (Watch::<Replies>::new(""), Vec::new());
     for line in fixture(scenario, "rm.log").split_inclusive('\n') {
-        watch.log(era, line);
-        let snapshot = watch.cluster.snapshot(&(), &View { now: at(0), api: false, log: true, once: false });
+        watch.log(age, line);
+        let snapshot = watch
+            .cluster
+            .snapshot(&Default::default(), &View { now: at(0), api: false, log: true, once: false });
         let mut blockers =
             snapshot.jobs.iter().flat_map(|job| &job.demand).flat_map(|demand| &demand.blockers);
         seen.push(blockers.find(|blocker| blocker.cause == OverAllocation).map(|blocker| blocker.confidence));
@@ -254,23 +266,23 @@ fn verdicts_along(scenario: &str, era: Era) -> Vec<Option<Confidence>> {
 #[test]
 fn one_round_of_surplus_is_likely_and_a_larger_one_proven() {
     assert_eq!(
-        verdicts_along("leaked-requests", Era::Past),
+        verdicts_along("leaked-requests", LineAge::Past),
         [None, Some(Confidence::Likely), Some(Confidence::Proven)]
     );
-    assert_eq!(verdicts_along("leaked-requests", Era::Backlog), [None]);
+    assert_eq!(verdicts_along("leaked-requests", LineAge::Backlog), [None]);
 }
 
 #[test]
 fn the_release_race_is_quiet_at_every_line() {
     assert!(fixture("release-race", "rm.log").contains("ACQUIRED to RELEASED"));
-    assert_eq!(verdicts_along("release-race", Era::Past), [None]);
-    assert_eq!(verdicts_along("healthy", Era::Past), [None]);
+    assert_eq!(verdicts_along("release-race", LineAge::Past), [None]);
+    assert_eq!(verdicts_along("healthy", LineAge::Past), [None]);
 }
 
 #[test]
 fn over_allocation_ends_with_the_application() {
     let (mut watch, mut scene) = (Watch::new(""), recorded("leaked-requests"));
-    watch.log(Era::Live(at(0)), &fixture("leaked-requests", "rm.log"));
+    watch.log(LineAge::Live(at(0)), &fixture("leaked-requests", "rm.log"));
     assert_eq!(watch.step(&scene).verdict, Verdict::Degraded);
     scene.apps.clear();
     assert_eq!(watch.step(&scene).verdict, Verdict::Clear);

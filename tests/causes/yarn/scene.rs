@@ -2,8 +2,8 @@
 
 use jiff::{SignedDuration, Timestamp};
 use schedwatch::config::Config;
-use schedwatch::yarn::Yarn;
-use schedwatch::yarn::answers::Answers;
+use schedwatch::systems::yarn::Yarn;
+use schedwatch::systems::yarn::answers::Answers;
 use serde_json::{Value, json};
 
 use crate::watch::{Scene, at};
@@ -22,7 +22,9 @@ impl Scene for Replies {
         self.show_with_skew(None, cluster, now);
     }
 
-    fn settings(_: &Config) {}
+    fn section(config: &Config) -> &schedwatch::systems::yarn::Config {
+        &config.yarn
+    }
 }
 
 impl Replies {

@@ -1,0 +1,91 @@
+//! Jobs that hold the room which they, or others like them, need in order to work.
+//!
+//! Start from every job that holds something and cannot work: a coordinator with no worker, or a gang
+//! below its minimum. Suppose that all else finishes. A job whose asks then fit will finish too, so drop
+//! it and look again. Those left can never start, on whichever pool or under whichever cap they wait.
+
+mod search;
+mod set;
+
+use foldhash::HashSet;
+pub use set::{DeadlockedSet, Scope, stuck_holdings};
+
+use crate::fit::{CapacityIndex, RoomIndex};
+use crate::model::{Ask, Confidence, Job, NodeDetail, Role};
+
+pub struct Deadlocks {
+    /// Holds even if long-running services end.
+    certain: Option<DeadlockedSet>,
+    /// Holds for as long as they stay.
+    lasting: Option<DeadlockedSet>,
+}
+
+impl Deadlocks {
+    pub fn find(capacity: &CapacityIndex) -> Self {
+        let jobs = &capacity.snapshot.jobs;
+        let is_starved =
+            |job: &Job| !job.asks().is_empty() && !job.is_working() && stuck_holdings(job).next().is_some();
+        let starved: Vec<_> = (0..jobs.len()).filter(|at| is_starved(&jobs[*at])).collect();
+        let launchers = idle_launchers(jobs);
+        if capacity.snapshot.node_detail != NodeDetail::Full || starved.is_empty() && launchers.is_empty() {
+            return Self { certain: None, lasting: None };
+        }
+        let (mut beside_services, mut has_services) = (capacity.empty.all().to_vec(), false);
+        for service in jobs
+            .iter()
+            .filter(|job| !is_starved(job))
+            .flat_map(|job| &job.holdings)
+            .filter(|held| held.role == Role::Service)
+        {
+            service.place.node().into_iter().for_each(|node| beside_services[node] -= &service.resources);
+            has_services = true;
+        }
+        let lasting = (has_services || !launchers.is_empty()).then(|| {
+            search::deadlocked(
+                capacity,
+                &[&starved[..], &launchers].concat(),
+                RoomIndex::new(beside_services),
+            )
+        });
+        let certain = search::deadlocked(capacity, &starved, RoomIndex::new(capacity.empty.all().to_vec()));
+        Self { certain, lasting: lasting.flatten() }
+    }
+
+    pub fn set(&self, confidence: Confidence) -> Option<&DeadlockedSet> {
+        match confidence {
+            Confidence::Proven => self.certain.as_ref(),
+            Confidence::Likely => self.lasting.as_ref(),
+        }
+    }
+
+    /// The deadlock that this job is in or, if it cannot begin without that room, behind.
+    pub fn holding_back(
+        &self,
+        capacity: &CapacityIndex,
+        job: usize,
+        ask: &Ask,
+    ) -> Option<(Scope, Confidence)> {
+        [Confidence::Proven, Confidence::Likely].into_iter().find_map(|confidence| {
+            let set = self
+                .set(confidence)
+                .filter(|set| ask.role == Role::Coordinator || ask.least > 1 || set.contains(job))?;
+            Some((set.shuts_out(capacity, ask)?, confidence))
+        })
+    }
+}
+
+/// Launchers in groups where nothing else is at work, so that what they wait for is waiting too.
+fn idle_launchers(jobs: &[Job]) -> Vec<usize> {
+    let launches =
+        |job: &Job| job.workers == 0 && job.holdings.iter().any(|holding| holding.role == Role::Launcher);
+    let mut launchers: Vec<_> =
+        (0..jobs.len()).filter(|at| launches(&jobs[*at]) && jobs[*at].asks().is_empty()).collect();
+    if !launchers.is_empty() {
+        let at_work = |job: &&Job| {
+            !launches(job) && (job.workers > 0 || job.asks().is_empty() && !job.holdings.is_empty())
+        };
+        let busy: HashSet<_> = jobs.iter().filter(at_work).map(|job| &job.group).collect();
+        launchers.retain(|at| !busy.contains(&jobs[*at].group));
+    }
+    launchers
+}

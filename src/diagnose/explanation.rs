@@ -1,0 +1,87 @@
+//! The part of a finding that people read, written when someone does.
+
+use super::analysis::Analysis;
+use super::obstacle::{Kind, Obstacle};
+use super::wording::Subject;
+use super::{fixes, priority};
+use crate::model::{Amounts, Cause, Evidence, Explanation, Holder, NodeDetail, Resources, words};
+
+const MOST_WAITING_NAMED: usize = 20;
+const MOST_ASKS_SHOWN: usize = 3;
+
+/// `obstacles` are those of the job at `at`, the deciding one first.
+pub fn write(
+    analysis: &Analysis,
+    at: usize,
+    obstacles: &[Obstacle],
+    is_excused: bool,
+    is_outranked: bool,
+) -> Explanation {
+    let (snapshot, capacity) = (analysis.snapshot(), &analysis.capacity);
+    let (Some(demand), Some((obstacle, others))) =
+        (snapshot.jobs[at].demand.as_deref(), obstacles.split_first())
+    else {
+        return Explanation::default();
+    };
+    let subject = Subject { analysis, job: at, demand, obstacle };
+    let (summary, ask) = (subject.summary(), subject.ask().filter(|ask| !ask.is_presumed));
+    let knows_holdings = snapshot.node_detail == NodeDetail::Full;
+
+    let mut remarks = Vec::from_iter(
+        demand
+            .excuse
+            .as_ref()
+            .filter(|(why, _)| is_excused && *why != summary)
+            .map(|excuse| excuse.0.clone()),
+    );
+    remarks.extend(
+        is_outranked.then(|| "Its priority is negative, so it is meant to wait for spare room.".into()),
+    );
+    let with_room = demand.asks.iter().filter(|ask| {
+        knows_holdings && !ask.is_presumed && capacity.fit(ask).fits && capacity.refusing_caps(ask).is_empty()
+    });
+    remarks.extend(with_room.take(MOST_ASKS_SHOWN).map(|ask| subject.room_for(ask)));
+
+    let mut evidence = subject.evidence();
+    evidence.extend(ask.and_then(|ask| priority::preemption(&subject, ask)).map(Evidence::derived));
+    evidence.extend(remarks.into_iter().map(Evidence::derived).chain(demand.evidence.iter().cloned()));
+    evidence.extend(demand.doubt.iter().map(Evidence::derived));
+    // "Insufficient" only repeats, less exactly, what the chosen cause says.
+    let others = others.iter().filter(|other| other.cause != Cause::InsufficientResources);
+    evidence.extend(others.map(|obstacle| {
+        Evidence::derived(format!("Also {}: {}", obstacle.cause, Subject { obstacle, ..subject }.summary()))
+    }));
+
+    let closest = match (ask, obstacle.kind) {
+        (Some(ask), _) if snapshot.node_detail > NodeDetail::NoNodes => {
+            capacity.free(ask).closest(&ask.resources, &capacity.eligibility(ask).nodes)
+        }
+        (_, Kind::Stated(at)) => demand.blockers[at].nodes.clone(),
+        _ => Vec::new(),
+    };
+    let holder = |(job, held): (usize, Resources)| {
+        let job = &snapshot.jobs[job];
+        let since = job.holdings.iter().filter_map(|holding| holding.granted).min();
+        Holder { job: job.id.clone(), name: job.name.clone(), held: Amounts::from(&held), since }
+    };
+    let is_scheduled = !matches!(
+        obstacle.cause,
+        Cause::NotResources | Cause::OverAllocation | Cause::Suspended | Cause::RolloutBlocked
+    );
+    let opening = subject
+        .workers_sentence()
+        .filter(|_| is_scheduled)
+        .map(|sentence| sentence + " ")
+        .unwrap_or_default();
+    Explanation {
+        waiting: demand.waiting.iter().take(MOST_WAITING_NAMED).cloned().collect(),
+        summary: words::clipped(&(opening + &summary), 1000),
+        asked: ask.map(|ask| Amounts::from(&ask.resources)),
+        fits: ask.filter(|ask| knows_holdings && ask.unevaluated.is_empty()).map(|ask| capacity.copies(ask)),
+        closest: closest.into_iter().map(|node| analysis.node_report(node)).collect(),
+        evidence,
+        holders: subject.holders().into_iter().map(holder).collect(),
+        fixes: if demand.needs_no_fix && is_excused { Vec::new() } else { fixes::of(&subject) },
+        confirm: demand.confirm.clone(),
+    }
+}

@@ -1,0 +1,202 @@
+//! One waiting job as a finding, before any clock has been read.
+
+use std::sync::Arc;
+
+use jiff::{SignedDuration, Timestamp};
+
+use super::analysis::Analysis;
+use super::deadlock::Scope;
+use super::obstacle::{self, Kind, Obstacle};
+use super::policy::{self, Policy};
+use super::{explanation, workload};
+use crate::fit::{Grant, GrantIndex};
+use crate::model::{
+    Cause, Confidence, DEFAULT_POOL, Demand, Finding, Input, LazyExplanation, Name, NodeDetail, Outlook,
+    Scaling, Severity, Snapshot, State, Workers,
+};
+
+/// Within this, an ask that nothing blocks is simply on its way through the scheduler.
+const USUAL_WAIT: SignedDuration = SignedDuration::from_secs(30);
+/// With no more findings than this, all are explained at once, so that the snapshot can be freed.
+const MOST_EXPLAINED_AT_ONCE: usize = 200;
+
+/// What blocks one job now. Its finding has no state until a clock has been read.
+#[derive(Clone)]
+pub struct WaitingJob {
+    /// An index into the snapshot's jobs.
+    pub(super) job: usize,
+    pub(super) finding: Finding,
+    pub(super) outlook: Outlook,
+    pub(super) rests_on: Vec<Input>,
+    pub(super) lacks_input: bool,
+    pub(super) started: Option<Timestamp>,
+    pub(super) own_grant: Option<Timestamp>,
+    /// When it joined the queue, and the latest grant to a job that had joined no later.
+    pub(super) place: Option<Timestamp>,
+    pub(super) grant_ahead: Option<Grant>,
+    /// Nothing is in its way, and the scheduler should have placed it by then.
+    pub(super) starts_by: Option<Timestamp>,
+    /// The wait is expected until then.
+    pub(super) excused_until: Option<Timestamp>,
+    /// It has the workers that it needs to do anything.
+    pub(super) is_working: bool,
+    /// It works, but with so few that it is degraded if that lasts.
+    pub(super) is_short: bool,
+    pub(super) is_replicated: bool,
+    pub(super) budget: SignedDuration,
+    pub(super) impossible_after: SignedDuration,
+    pub(super) severity: Option<Severity>,
+}
+
+impl WaitingJob {
+    pub(super) fn is_about_to_start(&self, now: Timestamp) -> bool {
+        self.starts_by.is_some_and(|by| now < by)
+    }
+}
+
+/// What blocks each waiting job now.
+pub fn diagnose(snapshot: &Arc<Snapshot>, policy: &Policy, now: Timestamp) -> Vec<WaitingJob> {
+    let waiting: Vec<_> =
+        snapshot.jobs.iter().enumerate().filter_map(|(at, job)| Some((at, job.demand.as_deref()?))).collect();
+    if waiting.is_empty() {
+        return Vec::new();
+    }
+    let analysis = Arc::new(Analysis::new(snapshot.clone()));
+    let earliest = now.checked_sub(policy.longest_budget() + policy.hold()).unwrap_or(Timestamp::MIN);
+    let mut step = Step {
+        analysis: &analysis,
+        grants: GrantIndex::new(&analysis.capacity, earliest),
+        default_pool: DEFAULT_POOL.into(),
+        policy,
+        now,
+    };
+    let mut found: Vec<_> = waiting
+        .into_iter()
+        .filter_map(|(at, demand)| {
+            Some(step.conclude(at, demand))
+                .filter(|found| !demand.only_if_impossible || found.outlook == Outlook::Never)
+        })
+        .collect();
+    if found.len() <= MOST_EXPLAINED_AT_ONCE {
+        found
+            .iter_mut()
+            .for_each(|waiting| waiting.finding.explanation = waiting.finding.explanation.written());
+    }
+    found
+}
+
+struct Step<'a> {
+    analysis: &'a Arc<Analysis>,
+    grants: GrantIndex<'a>,
+    default_pool: Name,
+    policy: &'a Policy,
+    now: Timestamp,
+}
+
+impl Step<'_> {
+    fn conclude(&mut self, at: usize, demand: &Demand) -> WaitingJob {
+        let (snapshot, policy, now) = (self.analysis.snapshot(), self.policy, self.now);
+        let (job, obstacles) = (&snapshot.jobs[at], obstacle::of_job(self.analysis, at, demand));
+        let Obstacle { kind, cause, confidence, outlook, ref shortfall, ask } = obstacles[0];
+        let (ask, stated) = (
+            demand.asks.get(ask),
+            if let Kind::Stated(at) = kind { Some(&demand.blockers[at]) } else { None },
+        );
+
+        let is_outranked = cause.is_lack_of_room() && ask.is_some_and(|ask| ask.priority < 0);
+        let excuse = demand
+            .excuse
+            .as_ref()
+            .map(|(_, until)| until.unwrap_or(Timestamp::MAX))
+            .filter(|until| now < *until);
+        let began = demand
+            .since
+            .or(demand.started)
+            .filter(|_| matches!(kind, Kind::Fits | Kind::Unexplained) && !demand.asks.is_empty());
+        let subject = policy::Subject { system: snapshot.system, job, demand, cause };
+        let (budget, severity) = policy.budget(&subject);
+        let grant_ahead = self.grant_ahead(demand, &obstacles);
+
+        let own_inputs = match kind {
+            Kind::Capped(cap) | Kind::Deadlocked { scope: Scope::Cap(cap), .. } => {
+                &[snapshot.caps[cap].input][..]
+            }
+            _ => stated.map_or(&[Input::API][..], |blocker| &blocker.rests_on),
+        };
+        let former_keys = job.qualified_id.iter().map(|_| &job.id).chain(&demand.former_keys);
+        let (analysis, is_excused) = (self.analysis.clone(), excuse.is_some());
+        let finding = Finding {
+            id: workload::finding_id(snapshot.system, job.key()),
+            former_ids: former_keys.map(|key| workload::finding_id(snapshot.system, key)).collect(),
+            system: snapshot.system,
+            cause,
+            state: State::Waiting,
+            confidence: if demand.doubt.is_some() { Confidence::Likely } else { confidence },
+            severity: None,
+            former_alert: None,
+            stale: false,
+            ignored: policy.ignores(&subject, now),
+            pool: demand
+                .pool
+                .clone()
+                .or_else(|| self.analysis.capacity.main_pool(ask?))
+                .unwrap_or_else(|| self.default_pool.clone()),
+            team: policy.team(&subject),
+            job: (!job.id.is_empty()).then(|| job.reference()),
+            workload: demand.workload.clone().unwrap_or_else(|| workload::of(&job.name)),
+            since: demand.since,
+            resource: shortfall
+                .as_ref()
+                .map(|short| short.resource.clone())
+                .or_else(|| stated?.resource.clone()),
+            // Without what the nodes hold, the room on them is unknown.
+            shortfall: shortfall
+                .clone()
+                .filter(|_| kind != Kind::TooLarge || snapshot.node_detail == NodeDetail::Full),
+            workers: (demand.wanted > 0).then(|| Workers {
+                running: job.workers,
+                wanted: job.workers.saturating_add(demand.wanted),
+                minimum: demand.scaling.minimum(),
+            }),
+            explanation: LazyExplanation::Deferred(Arc::new(move || {
+                explanation::write(&analysis, at, &obstacles, is_excused, is_outranked)
+            })),
+        };
+        let is_replicated = demand.scaling == Scaling::Replicated;
+        WaitingJob {
+            job: at,
+            finding,
+            outlook: if demand.may_clear { Outlook::MayClear } else { outlook },
+            rests_on: [own_inputs, &demand.rests_on].concat(),
+            lacks_input: demand.lacks_input,
+            started: demand.started,
+            own_grant: demand.last_grant,
+            place: demand.queued.or(demand.since),
+            grant_ahead,
+            starts_by: began.and_then(|began| began.checked_add(USUAL_WAIT).ok()),
+            excused_until: is_outranked.then_some(Timestamp::MAX).or(excuse),
+            is_working: job.is_working(),
+            is_short: job.is_working()
+                && if is_replicated { demand.wanted > 0 } else { job.workers < demand.wanted },
+            is_replicated,
+            budget,
+            impossible_after: policy.impossible_after(&subject),
+            severity,
+        }
+    }
+
+    /// For a job that stands in a queue, the latest grant to one ahead of it.
+    fn grant_ahead(&mut self, demand: &Demand, obstacles: &[Obstacle]) -> Option<Grant> {
+        // A pool that cannot grow may still be draining its queue, and so may one that a rollout waits for.
+        let may_also_queue = matches!(obstacles[0].cause, Cause::AutoscalerBlocked | Cause::RolloutBlocked);
+        let queue = obstacles
+            .iter()
+            .take(if may_also_queue { usize::MAX } else { 1 })
+            .find(|obstacle| obstacle.cause.is_queueing())?;
+        let (ask, place) = (demand.asks.get(queue.ask)?, demand.queued.or(demand.since)?);
+        match queue.cause {
+            Cause::Quota | Cause::AmLimit => self.grants.ahead_under_caps(ask, place),
+            _ => self.grants.ahead_on_nodes(ask, place),
+        }
+    }
+}

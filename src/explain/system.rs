@@ -1,0 +1,144 @@
+//! One system's part of an explanation: what the saved inputs show of it, and one poll of its API.
+
+use std::sync::{Arc, Mutex};
+
+use anyhow::Result;
+use futures_util::future::LocalBoxFuture;
+use jiff::Timestamp;
+
+use crate::config::Config;
+use crate::diagnose::{SystemReport, diagnose, judge_once};
+use crate::logline::Log;
+use crate::model::{Sample, SourceKind, SourceReport, System};
+use crate::output::metrics::{self, families::LOG_LINES};
+use crate::source::paste::spark::DriverLog;
+use crate::source::paste::{PasteContext, PasteReader, SavedInputs};
+use crate::source::{Api, Cluster, Section, View, lock};
+
+pub struct SystemInputs<S: Section> {
+    pub pastes: S::Pastes,
+    section: S,
+    api: Option<S::Api>,
+    log_lines: Option<u64>,
+}
+
+/// [`SystemInputs`], whatever the system.
+pub trait AnySystem {
+    fn system(&self) -> System;
+
+    fn reader(&mut self) -> &mut dyn PasteReader;
+
+    fn is_live(&self) -> bool;
+
+    fn newest(&self) -> Option<Timestamp>;
+
+    /// How many lines of `block` its master could have written. Nothing is kept of them.
+    fn try_log(&self, block: &[u8], log: Log) -> u64;
+
+    fn read_log(&mut self, block: &[u8], log: &mut Log);
+
+    fn count_log_lines(&mut self, lines: u64);
+
+    /// None if no input was about it.
+    fn conclude<'a>(
+        &'a mut self,
+        ending: Ending<'a>,
+    ) -> LocalBoxFuture<'a, Option<(SystemReport, Vec<Sample>)>>;
+}
+
+/// What a system's conclusion needs, once every input has been read.
+pub struct Ending<'a> {
+    pub context: &'a mut PasteContext,
+    pub drivers: Vec<DriverLog>,
+    pub config: &'a Config,
+    pub now: Timestamp,
+}
+
+impl<S: Section> SystemInputs<S> {
+    pub fn new(section: &S) -> Result<Self> {
+        Ok(Self {
+            pastes: S::Pastes::default(),
+            section: section.clone(),
+            api: section.connect()?,
+            log_lines: None,
+        })
+    }
+
+    async fn diagnose(&mut self, ending: Ending<'_>) -> Option<(SystemReport, Vec<Sample>)> {
+        let (Ending { context, drivers, config, now }, system) = (ending, self.system());
+        self.pastes.finish(now, context);
+        let kinds: Vec<_> = context.seen.iter().filter(|seen| seen.0 == system).map(|seen| seen.1).collect();
+        if kinds.is_empty() {
+            return None;
+        }
+        let shared = Arc::new(Mutex::new(std::mem::take(self.pastes.cluster())));
+        let polled = match &mut self.api {
+            Some(api) => api.poll_once(&shared).await.map_err(|error| error.to_string()),
+            None => Ok(Default::default()),
+        };
+        let view = View { now, api: polled.is_ok(), log: kinds.contains(&SourceKind::Log), once: true };
+        let mut cluster = lock(&shared);
+        cluster.tick(&view);
+        let mut snapshot = cluster.snapshot(&self.section, &view);
+        snapshot.once = true;
+        drivers.into_iter().for_each(|driver| driver.add_to(&mut snapshot));
+        self.pastes.add_jobs(&mut snapshot);
+        if context.incomplete && snapshot.blind_spots.is_empty() {
+            snapshot.blind_spots.push("A whole copy of the input that the notes name".into());
+        }
+        snapshot.notes.extend(polled.iter().flat_map(|contact| contact.notes.clone()));
+
+        let error = polled.map_or_else(Some, |contact| contact.partial);
+        let source_report = |source| {
+            let error = error.clone().filter(|_| source == SourceKind::Api);
+            let (up, leads) = (error.is_none(), source == SourceKind::Api || cluster.log_is_active());
+            SourceReport { system, source, up, active: up && leads, last_success: up.then_some(now), error }
+        };
+        let (snapshot, sources) = (Arc::new(snapshot), kinds.into_iter().map(source_report).collect());
+        let waiting = diagnose(&snapshot, &config.policy(), now);
+        let findings = waiting.into_iter().map(|waiting| Arc::new(judge_once(waiting, now))).collect();
+
+        let mut samples = cluster.counters();
+        samples.extend(metrics::of_snapshot(&snapshot, config.metrics.node_headroom));
+        samples.extend(self.log_lines.map(|lines| LOG_LINES.sample([system.name], lines as f64)));
+        Some((SystemReport::new(&snapshot, findings, sources, error.is_none()), samples))
+    }
+}
+
+impl<S: Section> AnySystem for SystemInputs<S> {
+    fn system(&self) -> System {
+        S::Cluster::SYSTEM
+    }
+
+    fn reader(&mut self) -> &mut dyn PasteReader {
+        &mut self.pastes
+    }
+
+    fn is_live(&self) -> bool {
+        self.api.is_some()
+    }
+
+    fn newest(&self) -> Option<Timestamp> {
+        self.pastes.newest()
+    }
+
+    fn try_log(&self, block: &[u8], mut log: Log) -> u64 {
+        S::Cluster::default().read_log(block, &mut log);
+        log.recognised
+    }
+
+    fn read_log(&mut self, block: &[u8], log: &mut Log) {
+        self.pastes.cluster().read_log(block, log);
+    }
+
+    fn count_log_lines(&mut self, lines: u64) {
+        *self.log_lines.get_or_insert(0) += lines;
+    }
+
+    fn conclude<'a>(
+        &'a mut self,
+        ending: Ending<'a>,
+    ) -> LocalBoxFuture<'a, Option<(SystemReport, Vec<Sample>)>> {
+        Box::pin(self.diagnose(ending))
+    }
+}

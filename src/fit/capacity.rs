@@ -1,0 +1,127 @@
+//! One snapshot's room, and the questions that many jobs ask of it. Equal asks share each answer.
+
+use std::borrow::Cow;
+use std::cmp::Reverse;
+use std::collections::BTreeMap;
+use std::sync::{Arc, OnceLock};
+
+use super::ask::{Axis, Fit};
+use super::caps;
+use super::memo::Memo;
+use super::room::RoomIndex;
+use crate::model::{
+    Ask, Eligibility, EligibilityId, Name, NodeSet, Place, Resources, Role, Snapshot, node_set,
+};
+
+pub struct CapacityIndex {
+    pub snapshot: Arc<Snapshot>,
+    pub sizes: RoomIndex,
+    /// Each node's room with only its permanent residents.
+    pub empty: RoomIndex,
+    /// The nodes that take work.
+    pub healthy: NodeSet,
+    free: RoomIndex,
+    /// The same, less each of the snapshot's lists of room that is spoken for.
+    free_less_withheld: Vec<OnceLock<RoomIndex>>,
+    pools: BTreeMap<Name, NodeSet>,
+    fits: Memo<(EligibilityId, Resources, (u32, u32, bool)), Arc<Fit>>,
+    main_pools: Memo<EligibilityId, Option<Name>>,
+}
+
+impl CapacityIndex {
+    pub fn new(snapshot: Arc<Snapshot>) -> Self {
+        let (nodes, mut pools) = (&snapshot.nodes, BTreeMap::<Name, NodeSet>::new());
+        let mut empty: Vec<_> = nodes.iter().map(|node| node.allocatable.clone()).collect();
+        for holding in
+            snapshot.jobs.iter().flat_map(|job| &job.holdings).filter(|held| held.role == Role::Resident)
+        {
+            holding.place.node().into_iter().for_each(|node| empty[node] -= &holding.resources);
+        }
+        for (at, node) in nodes.iter().enumerate() {
+            pools.entry(node.pool.clone()).or_default().grow_and_insert(at);
+        }
+        Self {
+            sizes: RoomIndex::new(nodes.iter().map(|node| node.allocatable.clone()).collect()),
+            empty: RoomIndex::new(empty),
+            healthy: node_set(nodes.len(), (0..nodes.len()).filter(|at| nodes[*at].problem.is_none())),
+            free: RoomIndex::new(nodes.iter().map(|node| node.free()).collect()),
+            free_less_withheld: snapshot.eligibilities.withheld.iter().map(|_| OnceLock::new()).collect(),
+            pools,
+            fits: Memo::default(),
+            main_pools: Memo::default(),
+            snapshot,
+        }
+    }
+
+    pub fn eligibility(&self, ask: &Ask) -> &Eligibility {
+        &self.snapshot.eligibilities[ask.eligibility]
+    }
+
+    /// The room that is free for this ask.
+    pub fn free(&self, ask: &Ask) -> &RoomIndex {
+        self.eligibility(ask).withheld.map_or(&self.free, |id| {
+            self.free_less_withheld[id.0]
+                .get_or_init(|| self.free.less(&self.snapshot.eligibilities.withheld[id.0]))
+        })
+    }
+
+    /// The nodes that it could use once other work had ended.
+    pub fn nodes_in_time(&self, ask: &Ask) -> Cow<'_, NodeSet> {
+        let eligibility = self.eligibility(ask);
+        match eligibility.barred_for_now() {
+            later if later.is_clear() => Cow::Borrowed(&eligibility.nodes),
+            later => Cow::Owned(&eligibility.nodes | &(&later & &self.healthy)),
+        }
+    }
+
+    pub fn fit(&self, ask: &Ask) -> Arc<Fit> {
+        let key = (ask.eligibility, ask.resources.clone(), (ask.least, ask.placed, ask.one_per_node));
+        self.fits
+            .get(key, || Arc::new(Fit::new(ask, &self.eligibility(ask).nodes, self.free(ask), &self.empty)))
+    }
+
+    pub fn scarcest(&self, ask: &Ask) -> Option<(Axis, i64)> {
+        let fit = self.fit(ask);
+        fit.scarcest(ask, &self.eligibility(ask).nodes, self.free(ask))
+            .map(|(axis, best)| (axis.clone(), best))
+    }
+
+    /// Do N of these fit? How many of its count could be placed now, on the nodes and under every cap.
+    pub fn copies(&self, ask: &Ask) -> u32 {
+        let under_caps = self
+            .snapshot
+            .caps_over(&ask.caps)
+            .into_iter()
+            .map(|cap| caps::copies(&self.snapshot.caps[cap], &ask.resources));
+        self.free(ask).copies(ask, &self.eligibility(ask).nodes, under_caps.fold(ask.count, u32::min))
+    }
+
+    /// The caps that refuse it now.
+    pub fn refusing_caps(&self, ask: &Ask) -> Vec<usize> {
+        let refuses = |cap: &usize| {
+            caps::refuses_ask(&self.snapshot.caps[*cap], ask, &self.snapshot.caps[*cap].used).is_some()
+        };
+        self.snapshot.caps_over(&ask.caps).into_iter().filter(refuses).collect()
+    }
+
+    /// The pool with most of the nodes that `ask` may use. It labels an alert, so it must not follow the
+    /// free room, the health of nodes, or what runs on them.
+    pub fn main_pool(&self, ask: &Ask) -> Option<Name> {
+        self.main_pools.get(ask.eligibility, || {
+            let eligibility = self.eligibility(ask);
+            let nodes = &(&eligibility.nodes | &eligibility.unusable) | &eligibility.barred_for_now();
+            let sizes =
+                self.pools.iter().map(|(pool, members)| (members.intersection_count(&nodes), Reverse(pool)));
+            sizes.filter(|entry| entry.0 > 0).max().map(|entry| entry.1.0.clone())
+        })
+    }
+
+    /// Whether something at `place` may be on one of `nodes`.
+    pub fn overlaps(&self, place: &Place, nodes: &NodeSet) -> bool {
+        match place {
+            Place::Node(node) => nodes.contains(*node),
+            Place::Pool(pool) => self.pools.get(pool).is_some_and(|members| !members.is_disjoint(nodes)),
+            Place::Unknown => true,
+        }
+    }
+}

@@ -1,0 +1,136 @@
+//! Whether the queue that a job stands in is moving: the latest grant to anything that was ahead of it.
+
+use foldhash::HashMap;
+use jiff::{SignedDuration, Timestamp};
+
+use super::capacity::CapacityIndex;
+use crate::model::{Ask, EligibilityId, Place, Role};
+
+/// With one look, only a wait this long shows that something really queued.
+const VISIBLE_WAIT: SignedDuration = SignedDuration::from_secs(5);
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Grant {
+    pub granted: Timestamp,
+    pub asked: Timestamp,
+}
+
+struct Located<'a> {
+    grant: Grant,
+    place: &'a Place,
+    /// Indexes into the snapshot's caps.
+    caps: &'a [usize],
+}
+
+pub struct GrantIndex<'a> {
+    capacity: &'a CapacityIndex,
+    /// In the order in which they were asked for.
+    grants: Vec<Located<'a>>,
+    /// Indexes into `grants`. Each list keeps only those granted later than all that were asked for
+    /// before them, so the answer for any place in the queue is a binary search.
+    anywhere: Vec<usize>,
+    on_nodes: HashMap<EligibilityId, Vec<usize>>,
+    under_caps: HashMap<(usize, EligibilityId), Vec<usize>>,
+    by_cap: Vec<Vec<usize>>,
+}
+
+impl<'a> GrantIndex<'a> {
+    /// Only grants after `earliest` can count for any job.
+    pub fn new(capacity: &'a CapacityIndex, earliest: Timestamp) -> Self {
+        let snapshot = &capacity.snapshot;
+        let held = snapshot.jobs.iter().flat_map(|job| {
+            job.holdings
+                .iter()
+                .filter(|held| held.role != Role::Resident && held.granted >= Some(earliest))
+                .filter_map(|held| {
+                    Some(Located {
+                        grant: Grant { granted: held.granted?, asked: held.asked? },
+                        place: &held.place,
+                        caps: &job.caps,
+                    })
+                })
+        });
+        let past = snapshot.past_grants.iter().map(|past| Located {
+            grant: Grant { granted: past.granted, asked: past.asked },
+            place: &past.place,
+            caps: &[],
+        });
+        // What was granted at once never queued, so it was ahead of nobody who did.
+        let least_wait = if snapshot.once { VISIBLE_WAIT } else { SignedDuration::from_nanos(1) };
+        let mut grants: Vec<_> = held
+            .chain(past)
+            .filter(|each| each.grant.granted.duration_since(each.grant.asked) >= least_wait)
+            .collect();
+        grants.sort_unstable_by_key(|each| each.grant.asked);
+
+        // An earlier grant in the same place, under the same caps, that was granted later says it all.
+        let mut latest: HashMap<(&Place, &[usize]), Timestamp> = HashMap::default();
+        grants.retain(|each| {
+            let latest = latest.entry((each.place, each.caps)).or_insert(Timestamp::MIN);
+            is_later(each.grant, latest)
+        });
+        let mut by_cap = vec![Vec::new(); snapshot.caps.len()];
+        for (at, each) in grants.iter().enumerate() {
+            snapshot.caps_over(each.caps).into_iter().for_each(|cap| by_cap[cap].push(at));
+        }
+        let anywhere = rising(&grants, 0..grants.len());
+        Self {
+            capacity,
+            grants,
+            anywhere,
+            on_nodes: HashMap::default(),
+            under_caps: HashMap::default(),
+            by_cap,
+        }
+    }
+
+    /// On the nodes that `ask` may use, to anything that joined the queue no later than `place`.
+    pub fn ahead_on_nodes(&mut self, ask: &Ask, place: Timestamp) -> Option<Grant> {
+        let (capacity, grants) = (self.capacity, &self.grants);
+        let nodes = capacity.nodes_in_time(ask);
+        let is_there = |at: &usize| capacity.overlaps(grants[*at].place, &nodes);
+        // Mostly the latest in the whole cluster is on one of its nodes, or there is none.
+        let latest = latest_ahead(grants, &self.anywhere, place)?;
+        if is_there(&latest) {
+            return Some(grants[latest].grant);
+        }
+        let there = self
+            .on_nodes
+            .entry(ask.eligibility)
+            .or_insert_with(|| rising(grants, (0..grants.len()).filter(is_there)));
+        latest_ahead(grants, there, place).map(|at| grants[at].grant)
+    }
+
+    /// The same under any cap that refuses `ask`.
+    pub fn ahead_under_caps(&mut self, ask: &Ask, place: Timestamp) -> Option<Grant> {
+        let (capacity, grants, nodes) = (self.capacity, &self.grants, &self.capacity.eligibility(ask).nodes);
+        // A job can hold room in several pools, under a cap in each.
+        let is_there = |at: &usize| {
+            !matches!(grants[*at].place, Place::Pool(_)) || capacity.overlaps(grants[*at].place, nodes)
+        };
+        let latest_under = |cap: usize| {
+            let under = self.under_caps.entry((cap, ask.eligibility));
+            let under =
+                under.or_insert_with(|| rising(grants, self.by_cap[cap].iter().copied().filter(is_there)));
+            latest_ahead(grants, under, place).map(|at| grants[at].grant)
+        };
+        capacity.refusing_caps(ask).into_iter().filter_map(latest_under).max_by_key(|grant| grant.granted)
+    }
+}
+
+fn rising(grants: &[Located], among: impl Iterator<Item = usize>) -> Vec<usize> {
+    let mut latest = Timestamp::MIN;
+    among.filter(|at| is_later(grants[*at].grant, &mut latest)).collect()
+}
+
+fn latest_ahead(grants: &[Located], rising: &[usize], place: Timestamp) -> Option<usize> {
+    let ahead = &rising[..rising.partition_point(|at| grants[*at].grant.asked <= place)];
+    ahead.last().copied()
+}
+
+/// Whether it was granted after `latest`, which then moves up to it.
+fn is_later(grant: Grant, latest: &mut Timestamp) -> bool {
+    let is_later = grant.granted > *latest;
+    *latest = grant.granted.max(*latest);
+    is_later
+}

@@ -1,0 +1,77 @@
+//! Nodes in order of one amount, so that "which have at least this much?" needs no scan.
+
+use std::cmp::Reverse;
+
+use crate::model::NodeSet;
+
+/// A set is kept for every prefix whose length is a multiple of this.
+const STRIDE: usize = 64;
+
+pub struct Ranking {
+    amounts: Vec<i64>,
+    /// The largest first. Equal amounts are in the order of their nodes.
+    order: Vec<usize>,
+    prefixes: Vec<NodeSet>,
+    total: i128,
+}
+
+impl Ranking {
+    pub fn new(amounts: Vec<i64>) -> Self {
+        let mut order: Vec<_> = (0..amounts.len()).collect();
+        order.sort_unstable_by_key(|node| (Reverse(amounts[*node]), *node));
+        let mut prefixes = vec![NodeSet::with_capacity(amounts.len())];
+        for nodes in order.chunks_exact(STRIDE) {
+            let mut longer = prefixes[prefixes.len() - 1].clone();
+            longer.extend(nodes.iter().copied());
+            prefixes.push(longer);
+        }
+        let total = amounts.iter().map(|amount| i128::from(*amount.max(&0))).sum();
+        Self { amounts, order, prefixes, total }
+    }
+
+    pub fn amount(&self, node: usize) -> i64 {
+        self.amounts[node]
+    }
+
+    /// Removes from `nodes` those with less than `least`.
+    pub fn keep_at_least(&self, least: i64, nodes: &mut NodeSet) {
+        let count = self.order.partition_point(|node| self.amounts[*node] >= least);
+        if let Some(prefix) = self.prefixes.get(count / STRIDE + 1) {
+            nodes.intersect_with(prefix);
+        }
+        let (end, length) = (self.order.len().min((count / STRIDE + 1) * STRIDE), nodes.len());
+        self.order[count..end].iter().filter(|node| **node < length).for_each(|node| nodes.remove(*node));
+    }
+
+    /// The `count` of `nodes` that have the most, the largest first.
+    pub fn largest(&self, nodes: &NodeSet, count: usize) -> Vec<usize> {
+        let (mut found, mut stride) = (Vec::new(), 0);
+        while found.len() < count && stride * STRIDE < self.order.len() {
+            let before = found.len();
+            let run = self.order[stride * STRIDE..].iter().take(STRIDE).copied();
+            found.extend(run.filter(|node| nodes.contains(*node)).take(count - before));
+            stride += 1;
+            if found.len() == before {
+                // Skips the strides that hold none of them.
+                let later = self.prefixes.get(stride + 1..).unwrap_or_default();
+                stride += later.partition_point(|prefix| prefix.intersection_count(nodes) == before);
+            }
+        }
+        found
+    }
+
+    pub fn most(&self, nodes: &NodeSet) -> i64 {
+        self.largest(nodes, 1).first().map_or(0, |node| self.amounts[*node].max(0))
+    }
+
+    /// The sum over `nodes`, taking a negative amount as zero.
+    pub fn total(&self, nodes: &NodeSet) -> i64 {
+        let amount = |node: usize| i128::from(self.amounts[node].max(0));
+        let total = if nodes.len() == self.amounts.len() && nodes.count_ones(..) * 2 > nodes.len() {
+            self.total - nodes.zeroes().map(amount).sum::<i128>()
+        } else {
+            nodes.ones().map(amount).sum()
+        };
+        total.try_into().unwrap_or(i64::MAX)
+    }
+}

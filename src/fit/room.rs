@@ -1,0 +1,115 @@
+//! Sizes against room. Totals mislead, so only single nodes count.
+
+use std::collections::BTreeSet;
+use std::sync::OnceLock;
+
+use super::ranking::Ranking;
+use crate::model::{Ask, NodeSet, Resource, Resources};
+
+/// A resource that is not asked for is not checked, even where `room` is negative.
+pub fn fits_in(size: &Resources, room: &Resources) -> bool {
+    shortage(size, room).is_none()
+}
+
+/// The first resource of which `room` has less than `size` needs.
+pub fn shortage(size: &Resources, room: &Resources) -> Option<Resource> {
+    size.iter().find(|(resource, needed)| *needed > 0 && room.get(resource) < *needed).map(|entry| entry.0)
+}
+
+/// How many of `ask` one node with this much room could take.
+pub fn copies_in(ask: &Ask, room: &Resources) -> u32 {
+    let each = ask
+        .resources
+        .iter()
+        .filter(|entry| entry.1 > 0)
+        .map(|(resource, size)| room.get(&resource).max(0) / size);
+    let most = if ask.one_per_node { 1 } else { u32::MAX };
+    each.min().map_or(most, |copies| copies.try_into().unwrap_or(u32::MAX).min(most))
+}
+
+/// Each node's room, ranked by a resource when that is first asked about.
+pub struct RoomIndex {
+    room: Vec<Resources>,
+    rankings: Vec<(Resource, OnceLock<Ranking>)>,
+    /// For any resource that no node has.
+    zeros: OnceLock<Ranking>,
+}
+
+impl RoomIndex {
+    pub fn new(room: Vec<Resources>) -> Self {
+        let resources: BTreeSet<_> = room.iter().flat_map(Resources::iter).map(|entry| entry.0).collect();
+        let rankings = resources.into_iter().map(|resource| (resource, OnceLock::new())).collect();
+        Self { room, rankings, zeros: OnceLock::new() }
+    }
+
+    /// The same, less some amounts by node.
+    pub fn less(&self, amounts: &[(usize, Resources)]) -> Self {
+        let mut room = self.room.clone();
+        amounts.iter().for_each(|(node, amount)| room[*node] -= amount);
+        Self::new(room)
+    }
+
+    pub fn on(&self, node: usize) -> &Resources {
+        &self.room[node]
+    }
+
+    pub fn all(&self) -> &[Resources] {
+        &self.room
+    }
+
+    pub fn ranking(&self, resource: &Resource) -> &Ranking {
+        let known = self.rankings.binary_search_by(|entry| entry.0.cmp(resource));
+        let slot = known.map_or(&self.zeros, |at| &self.rankings[at].1);
+        slot.get_or_init(|| Ranking::new(self.room.iter().map(|room| room.get(resource)).collect()))
+    }
+
+    /// Those of `nodes` that have room for `size`.
+    pub fn fitting(&self, size: &Resources, nodes: &NodeSet) -> NodeSet {
+        let mut fitting = nodes.clone();
+        for (resource, needed) in size.iter().filter(|entry| entry.1 > 0) {
+            self.ranking(&resource).keep_at_least(needed, &mut fitting);
+        }
+        fitting
+    }
+
+    /// How many of `ask` fit on `nodes` together. Counting stops at `enough`.
+    pub fn copies(&self, ask: &Ask, nodes: &NodeSet, enough: u32) -> u32 {
+        let mut copies = 0u32;
+        for node in self.fitting(&ask.resources, nodes).ones() {
+            copies = copies.saturating_add(copies_in(ask, &self.room[node]));
+            if copies >= enough {
+                return enough;
+            }
+        }
+        copies
+    }
+
+    /// Whether `nodes` can take as many of `ask` as are of any use.
+    pub fn holds(&self, ask: &Ask, nodes: &NodeSet) -> bool {
+        self.copies(ask, nodes, ask.least) >= ask.least
+    }
+}
+
+/// The other way round: which of many sizes fit in one node's room.
+pub struct SizeIndex(Vec<(Resource, Ranking)>);
+
+impl SizeIndex {
+    pub fn new(sizes: &[&Resources]) -> Self {
+        let resources: BTreeSet<_> = sizes.iter().flat_map(|size| size.iter()).map(|entry| entry.0).collect();
+        // Negated, so that the smallest size ranks first.
+        let rank = |resource: Resource| {
+            let ranking = Ranking::new(sizes.iter().map(|size| -size.get(&resource).max(0)).collect());
+            (resource, ranking)
+        };
+        Self(resources.into_iter().map(rank).collect())
+    }
+
+    /// Those of `sizes`, a set of indexes, that fit in `room`.
+    pub fn fitting(&self, room: &Resources, sizes: &NodeSet) -> NodeSet {
+        let mut fitting = sizes.clone();
+        self.0
+            .iter()
+            .for_each(|(resource, ranking)| ranking.keep_at_least(-room.get(resource).max(0), &mut fitting));
+        fitting
+    }
+}

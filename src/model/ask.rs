@@ -1,0 +1,119 @@
+//! What a job waits for.
+
+use std::sync::Arc;
+
+use super::{EligibilityId, Fix, JobRef, Node, Resource, Resources};
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub enum Role {
+    /// A driver or application master: it cannot finish without workers.
+    Coordinator,
+    /// Waits for other jobs that it has submitted, as Oozie's launchers do.
+    Launcher,
+    #[default]
+    Worker,
+    /// A worker that is not expected to finish.
+    Service,
+    /// On its way out, as a terminating pod is. It will give its room back unasked.
+    Ending,
+    /// Part of the node, as a DaemonSet's pod is.
+    Resident,
+}
+
+/// One shape of pod, container or task that a job waits for.
+#[derive(Clone)]
+pub struct Ask {
+    pub role: Role,
+    /// As the scheduler counts it: rounded, and without resources that it ignores.
+    pub resources: Resources,
+    /// Grants are multiples of this; zero means any amount.
+    pub step: Resources,
+    /// How many are wanted.
+    pub count: u32,
+    /// The fewest that are of any use: 1, or all that a gang still lacks.
+    pub least: u32,
+    /// How many of its gang's members of this shape are placed already. An empty pool must hold those too.
+    pub placed: u32,
+    /// No two of them can share a node, as with a host port.
+    pub one_per_node: bool,
+    pub priority: i32,
+    pub preemption: Preemption,
+    pub eligibility: EligibilityId,
+    /// Indexes into the snapshot's caps. Their parents apply too.
+    pub caps: Vec<usize>,
+    /// Nobody has seen it made: a driver with no executor is presumed to want one of its own size. It can
+    /// show a deadlock under a cap, and nothing else.
+    pub is_presumed: bool,
+    /// What it uses that was not evaluated. While there is any, no fit is promised.
+    pub unevaluated: Vec<&'static str>,
+    pub settings: Arc<dyn SettingWriter>,
+}
+
+/// Whether the scheduler would evict work of lower priority for it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Preemption {
+    Unknown,
+    Allowed,
+    Never,
+}
+
+impl Ask {
+    /// For one worker, under no cap.
+    pub fn new(resources: Resources, eligibility: EligibilityId, settings: Arc<dyn SettingWriter>) -> Self {
+        Self {
+            role: Role::Worker,
+            resources,
+            step: Resources::default(),
+            count: 1,
+            least: 1,
+            placed: 0,
+            one_per_node: false,
+            priority: 0,
+            preemption: Preemption::Unknown,
+            eligibility,
+            caps: Vec::new(),
+            is_presumed: false,
+            unevaluated: Vec::new(),
+            settings,
+        }
+    }
+}
+
+/// Says a change in the words of whoever must make it.
+pub trait SettingWriter: Send + Sync {
+    /// What the person calls one of these: "driver", "executor", "pod".
+    fn noun(&self) -> &'static str;
+
+    /// What its coordinator is called, where that is not the system's usual word: "head".
+    fn coordinator_noun(&self) -> Option<&'static str> {
+        None
+    }
+
+    /// The setting that makes the effective request at most `amount`. None if nothing can.
+    fn lower(&self, resource: &Resource, amount: i64) -> Option<String>;
+
+    /// The same for the coordinator of the job that asks.
+    fn lower_coordinator(&self, _resource: &Resource, _amount: i64) -> Option<String> {
+        None
+    }
+
+    /// The setting that gives a node `amount`, where a node's size is a setting.
+    fn grow_node(&self, _resource: &Resource, _amount: i64) -> Option<String> {
+        None
+    }
+
+    /// The command that puts an unusable node back in service, where one would.
+    fn restore_node(&self, _node: &Node) -> Option<String> {
+        None
+    }
+
+    /// The command that stops other jobs.
+    fn stop_jobs(&self, _jobs: &[JobRef]) -> Option<String> {
+        None
+    }
+
+    /// The change that lets it evict work of priority `victims`. None where the scheduler would not.
+    fn outrank(&self, _victims: i32) -> Option<Fix> {
+        None
+    }
+}

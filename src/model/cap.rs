@@ -1,0 +1,31 @@
+//! Anything that limits a group of jobs.
+
+use super::{Amounts, Cause, Fix, Input, Resource, Resources};
+
+/// A quota, queue maximum, user limit or share for application masters.
+pub struct Cap {
+    pub cause: Cause,
+    /// As it reads in a sentence: "the maximum of queue root.etl".
+    pub name: String,
+    /// An index into the snapshot's caps: the one that everything under this is also under.
+    pub parent: Option<usize>,
+    pub limit: Amounts,
+    pub used: Resources,
+    pub admission: Admission,
+    /// Where its figures come from.
+    pub input: Input,
+    /// How to raise the limit on one resource to a given amount.
+    pub raise: Raise,
+}
+
+type Raise = Box<dyn Fn(&Resource, i64) -> Fix + Send + Sync>;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Admission {
+    /// Usage with the ask must stay within the limit.
+    Within,
+    /// The same, but an ask is always let in when nothing is in use.
+    WithinOrFirst,
+    /// Anything is let in until usage has passed the limit.
+    UntilExceeded,
+}

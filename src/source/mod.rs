@@ -1,0 +1,16 @@
+//! What a system must provide, so that the agent, `explain` and `check` treat all systems alike.
+
+mod address;
+mod backoff;
+mod cluster;
+mod error;
+pub mod paste;
+mod request;
+mod section;
+
+pub use address::Address;
+pub use backoff::Backoff;
+pub use cluster::{Api, Cluster, Contact, View, lock};
+pub use error::{ApiError, OVERLOADED, usual_advice};
+pub use request::{endpoint, get_json, get_json_with_skew, json_problem};
+pub use section::{Section, Settings};

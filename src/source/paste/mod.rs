@@ -1,0 +1,12 @@
+//! How a system reads saved inputs and pastes. `explain` unwraps each input, and offers it the pieces.
+
+mod context;
+mod json;
+mod reader;
+mod record;
+pub mod spark;
+
+pub use context::PasteContext;
+pub use json::{EachItem, single_entry};
+pub use reader::{PasteReader, SavedInputs};
+pub use record::Record;

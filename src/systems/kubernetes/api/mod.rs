@@ -1,0 +1,153 @@
+//! Keeps every kind listed and watched. Each has a task of its own, and a poll restarts those that stopped.
+//!
+//! `kube`'s watcher is not used. It reads each page whole with no limit on its size, fails a page for one
+//! object that it cannot decode, and resumes a broken watch without showing that it was down.
+
+mod reader;
+mod stream;
+
+use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::{Arc, Mutex};
+use std::time::Duration;
+
+use futures_util::FutureExt;
+use strum::IntoEnumIterator;
+use tokio::sync::Notify;
+use tokio::time::{Instant, timeout_at};
+
+use super::connection::Connection;
+use super::credentials::Credentials;
+use super::kind::Kind;
+use super::state::Kubernetes;
+use crate::model::words;
+use crate::source::{Api, ApiError, Contact, lock};
+use reader::Reader;
+use stream::Stream;
+
+/// How long the agent's poll waits for optional kinds. One that takes longer goes on in the background.
+const WAIT_FOR_OPTIONAL: Duration = Duration::from_secs(3);
+
+pub struct ApiServer {
+    credentials: Credentials,
+    connection: Option<Connection>,
+    streams: Vec<Stream>,
+    changed: Arc<Notify>,
+    version: Option<String>,
+    skipped: Arc<AtomicU64>,
+}
+
+impl ApiServer {
+    pub fn new(kubeconfig: Option<&std::path::Path>, context: Option<&str>) -> anyhow::Result<Self> {
+        Ok(Self {
+            credentials: Credentials::load(kubeconfig, context)?,
+            connection: None,
+            streams: Kind::iter().map(Stream::new).collect(),
+            changed: Arc::default(),
+            version: None,
+            skipped: Arc::default(),
+        })
+    }
+
+    async fn read(
+        &mut self,
+        cluster: &Arc<Mutex<Kubernetes>>,
+        patience: Option<Duration>,
+    ) -> Result<Contact, ApiError> {
+        // It is kept only after a success, so that failing credentials are fetched anew.
+        let kept = self.connection.take().filter(Connection::is_valid);
+        let mut was_refused = self.collect()?;
+        let connection = match kept.filter(|_| !was_refused) {
+            Some(connection) => connection,
+            None => self.credentials.connect().await?,
+        };
+        let once = patience.is_none();
+        // Pods come first, since they decide which events are worth keeping.
+        for (required, patience) in [(true, None), (false, patience)] {
+            let deadline = patience.map(|patience| Instant::now() + patience);
+            for stream in self.streams.iter_mut().filter(|stream| stream.kind.is_required() == required) {
+                let (kind, skipped) = (stream.kind, &self.skipped);
+                let reader = || Reader {
+                    kind,
+                    once,
+                    connection: connection.clone(),
+                    cluster: cluster.clone(),
+                    skipped: skipped.clone(),
+                };
+                stream.start(reader, &self.changed);
+            }
+            was_refused = false;
+            while self
+                .streams
+                .iter()
+                .any(|stream| stream.kind.is_required() == required && stream.is_opening())
+            {
+                match deadline {
+                    Some(deadline) if timeout_at(deadline, self.changed.notified()).await.is_err() => break,
+                    Some(_) => {}
+                    None => self.changed.notified().await,
+                }
+                was_refused |= self.collect()?;
+            }
+        }
+        if self.version.is_none() {
+            self.version = Some(connection.version().await.unwrap_or_default());
+        }
+        // What has changed by now is taken in below, and is no reason for another poll.
+        self.changed.notified().now_or_never();
+        was_refused |= self.collect()?;
+        let contact = self.conclude(connection.server(), &mut lock(cluster));
+        self.connection = (!was_refused).then_some(connection);
+        Ok(contact)
+    }
+
+    /// Fails if a required kind has. Otherwise says whether the credentials were refused for an optional one.
+    fn collect(&mut self) -> Result<bool, ApiError> {
+        let stopped: Vec<_> =
+            self.streams.iter_mut().filter_map(|stream| Some((stream.kind, stream.collect()?))).collect();
+        let was_refused = stopped.iter().any(|(_, error)| error.status() == Some(401));
+        let of_required = stopped.into_iter().filter(|(kind, _)| kind.is_required()).map(|entry| entry.1);
+        of_required.max_by_key(ApiError::retry_after).map_or(Ok(was_refused), Err)
+    }
+
+    fn conclude(&self, leader: String, cluster: &mut Kubernetes) -> Contact {
+        for stream in self.streams.iter().filter(|stream| !stream.kind.is_required()) {
+            cluster.set_availability(stream.kind, stream.unavailable());
+        }
+        let undecoded: Vec<_> =
+            cluster.objects.unreadable.iter().map(|(kind, key)| format!("{kind:?} {key}")).collect();
+        let undecoded =
+            (!undecoded.is_empty()).then(|| format!("cannot decode {}", words::list(&undecoded, 3)));
+        let unwatched = self.streams.iter().filter(|stream| stream.is_current() && stream.cannot_watch());
+        let unwatched: Vec<_> = unwatched.map(|stream| stream.kind.endpoint().plural).collect();
+        let note = (!unwatched.is_empty()).then(|| {
+            let kinds = words::list(&unwatched, 4);
+            format!("Watches of {kinds} end at once with no data, so they are listed again at each interval. A proxy may be cutting them.")
+        });
+        Contact {
+            leader: format!("{leader} (by {})", self.credentials),
+            version: self.version.clone().filter(|version| !version.is_empty()),
+            skipped: self.skipped.swap(0, Ordering::Relaxed),
+            partial: undecoded.or_else(|| self.streams.iter().find_map(Stream::problem)),
+            notes: Vec::from_iter(note),
+        }
+    }
+}
+
+impl Api for ApiServer {
+    type Cluster = Kubernetes;
+
+    async fn poll(&mut self, cluster: &Arc<Mutex<Kubernetes>>) -> Result<Contact, ApiError> {
+        self.read(cluster, Some(WAIT_FOR_OPTIONAL)).await
+    }
+
+    async fn poll_once(&mut self, cluster: &Arc<Mutex<Kubernetes>>) -> Result<Contact, ApiError> {
+        self.read(cluster, None).await
+    }
+
+    async fn needs_poll(&self) {
+        match self.streams.iter().filter_map(Stream::retry_at).min() {
+            Some(retry) => drop(timeout_at(retry.into(), self.changed.notified()).await),
+            None => self.changed.notified().await,
+        }
+    }
+}

@@ -1,0 +1,159 @@
+//! What is known of the whole cluster while each job's demand is worked out.
+
+use std::cell::OnceCell;
+use std::collections::BTreeMap;
+
+use foldhash::HashMap;
+use jiff::{SignedDuration, Timestamp};
+
+use crate::fit::RoomIndex;
+use crate::model::{Ask, Eligibilities, Name, Node, NodeDetail, Resources};
+use crate::source::View;
+use crate::systems::kubernetes::events::SchedulingEvent;
+use crate::systems::kubernetes::group::Groups;
+use crate::systems::kubernetes::messages::SchedulerMessage;
+use crate::systems::kubernetes::placement::Evaluator;
+use crate::systems::kubernetes::reported::scale_up_deadline;
+use crate::systems::kubernetes::state::Kubernetes;
+use crate::systems::kubernetes::store::Objects;
+
+/// A controller that is still being refused says so again within this.
+pub const REPEATS_WITHIN: SignedDuration = SignedDuration::from_mins(20);
+/// An image can take this long to pull, and preempted pods to stop.
+pub const SLOW_START: SignedDuration = SignedDuration::from_mins(5);
+
+pub struct Context<'a> {
+    pub cluster: &'a Kubernetes,
+    pub objects: &'a Objects,
+    pub groups: &'a Groups<'a>,
+    pub view: &'a View,
+    pub nodes: &'a [Node],
+    pub node_detail: NodeDetail,
+    pub evaluator: Evaluator<'a>,
+    pub eligibilities: Eligibilities,
+    /// By what they are about. Each is taken out when a job claims it.
+    pub events: BTreeMap<&'a str, Vec<&'a SchedulingEvent>>,
+    pub nominations: Vec<Nomination<'a>>,
+    /// For the rules of each pod for which a node is being added, by their id, until when that is believed.
+    pub growing: HashMap<u64, Timestamp>,
+    /// For each scheduler that has shown signs of life, when it last bound a pod.
+    pub schedulers: HashMap<&'a str, Option<Timestamp>>,
+    /// For each namespace, when a pod was last admitted to it.
+    pub admissions: HashMap<&'a str, Option<Timestamp>>,
+    free: OnceCell<RoomIndex>,
+    /// For each node, the terminating pod whose grace period ends last.
+    leaving: OnceCell<HashMap<&'a str, (Timestamp, &'a Name)>>,
+}
+
+/// Room that preemption has promised to a pod.
+pub struct Nomination<'a> {
+    pub node: usize,
+    pub priority: i32,
+    pub pod: &'a Name,
+    pub cost: &'a Resources,
+}
+
+impl<'a> Context<'a> {
+    pub fn new(
+        (cluster, objects): (&'a Kubernetes, &'a Objects),
+        groups: &'a Groups<'a>,
+        (nodes, node_detail): (&'a [Node], NodeDetail),
+        all_events: impl Iterator<Item = &'a SchedulingEvent>,
+        view: &'a View,
+    ) -> Self {
+        let mut context = Self {
+            cluster,
+            objects,
+            groups,
+            view,
+            nodes,
+            node_detail,
+            evaluator: Evaluator::new(cluster, objects, groups),
+            eligibilities: Eligibilities::default(),
+            events: BTreeMap::new(),
+            nominations: Vec::new(),
+            growing: HashMap::default(),
+            schedulers: HashMap::default(),
+            admissions: HashMap::default(),
+            free: OnceCell::new(),
+            leaving: OnceCell::new(),
+        };
+        all_events.for_each(|event| context.note_event(event));
+        (0..groups.jobs.len()).for_each(|job| context.note_job(job));
+        context
+    }
+
+    fn note_event(&mut self, event: &'a SchedulingEvent) {
+        self.events.entry(&event.about).or_default().push(event);
+        if event.meaning == Some(SchedulerMessage::ScaleUp)
+            && let Some(pod) = self.objects.pods.get(&event.about).and_then(|pod| pod.unbound())
+            && let Some(until) = event.first.and_then(scale_up_deadline)
+        {
+            let latest = self.growing.entry(pod.rules.id()).or_insert(until);
+            *latest = until.max(*latest);
+        }
+    }
+
+    fn note_job(&mut self, job: usize) {
+        let (groups, group) = (self.groups, &self.groups.jobs[job]);
+        let admitted = self.admissions.entry(&group.identity.namespace).or_default();
+        *admitted = group.last_created.max(*admitted);
+        if group.is_placed || groups.waiting_in(job).any(|waiting| waiting.unbound.refusal.is_some()) {
+            let bound = self.schedulers.entry(self.scheduler_of(job)).or_default();
+            *bound = group.last_bound.max(*bound);
+        }
+        self.nominations.extend(groups.waiting_in(job).filter_map(|waiting| {
+            let (node, template) =
+                (self.evaluator.node_named(waiting.unbound.nominated.as_ref()?)?, &waiting.pod.template);
+            Some(Nomination { node, priority: template.priority, pod: waiting.key, cost: &template.cost })
+        }));
+    }
+
+    pub fn scheduler_of(&self, job: usize) -> &'a str {
+        &self.groups.siblings[self.groups.jobs[job].siblings[0]].template.scheduler
+    }
+
+    /// Takes the events about one subject that `wanted` accepts, the oldest first.
+    pub fn claim(
+        &mut self,
+        about: &str,
+        wanted: impl Fn(&SchedulingEvent) -> bool,
+    ) -> Vec<&'a SchedulingEvent> {
+        let Some(events) = self.events.get_mut(about) else { return Vec::new() };
+        let mut claimed: Vec<_> = events.extract_if(.., |event| wanted(event)).collect();
+        claimed.sort_by_key(|event| event.quote.time);
+        claimed
+    }
+
+    /// Events outlive the trouble by an hour. A pasted message is taken to be about the present.
+    pub fn is_recent(&self, event: &SchedulingEvent) -> bool {
+        self.view.once && event.uid.is_empty()
+            || event.quote.time.is_none_or(|last| self.view.now.duration_since(last) < REPEATS_WITHIN)
+    }
+
+    /// The terminating pod on a node that has longest to go, and when its time is up.
+    pub fn last_to_leave(&self, node: &str) -> Option<(&'a Name, Timestamp)> {
+        let leaving = self.leaving.get_or_init(|| {
+            let mut leaving = HashMap::default();
+            for (key, node, ends) in self
+                .objects
+                .pods
+                .iter()
+                .filter_map(|(key, pod)| Some((key, pod.node.as_deref()?, pod.grace_ends()?)))
+            {
+                let last = leaving.entry(node).or_insert((ends, key));
+                *last = (ends, key).max(*last);
+            }
+            leaving
+        });
+        leaving.get(node).map(|(ends, key)| (*key, *ends))
+    }
+
+    pub fn free(&self) -> &RoomIndex {
+        self.free.get_or_init(|| RoomIndex::new(self.nodes.iter().map(Node::free).collect()))
+    }
+
+    pub fn has_room(&self, ask: &Ask) -> bool {
+        !self.free().fitting(&ask.resources, &self.eligibilities[ask.eligibility].nodes).is_clear()
+    }
+}

@@ -1,0 +1,144 @@
+//! A controller or queue that cannot create pods. There is no pod to look at, only what was said.
+
+use jiff::{SignedDuration, Timestamp};
+
+use super::context::Context;
+use super::rollout;
+use crate::model::{Demand, Scaling};
+use crate::systems::kubernetes::events::SchedulingEvent;
+use crate::systems::kubernetes::identity::Identity;
+use crate::systems::kubernetes::kind::Kind;
+use crate::systems::kubernetes::messages::SchedulerMessage;
+use crate::systems::kubernetes::settings::kubectl;
+use crate::systems::kubernetes::stored::workload::Workload;
+use crate::systems::kubernetes::workloads::ScalingKind;
+use crate::systems::kubernetes::{quota, reported};
+
+const RETRY_SLACK: SignedDuration = SignedDuration::from_secs(30);
+
+/// `events` are about the job's controllers, the oldest first. `job` is its index, if it has any pod.
+pub fn demand(
+    context: &Context,
+    identity: &Identity,
+    job: Option<usize>,
+    events: &[&SchedulingEvent],
+) -> Option<Demand> {
+    let mut refusals = events.iter().rev().filter(|event| event.meaning != Some(SchedulerMessage::Succeeded));
+    let (last, lacking) = refusals.find_map(|event| Some((*event, still_lacks(context, job, event)?)))?;
+    let (namespace, controller) = last.about.split_once('/').unwrap_or(("", &last.about));
+    let last_created = job.and_then(|job| context.groups.jobs[job].last_created);
+    let first = events.iter().filter(|event| event.about == last.about).filter_map(|event| event.first).min();
+    let mut demand = Demand {
+        since: first.map(|first| first.max(last_created.unwrap_or(first))),
+        wanted: lacking.unwrap_or(1),
+        scaling: scaling(context, identity, job, lacking.unwrap_or(1)),
+        rests_on: vec![if last.is_status { Kind::ReplicaSet.input() } else { Kind::Event.input() }],
+        may_be_unlisted: true,
+        returns_within: Some(SignedDuration::ZERO),
+        confirm: kubectl("describe", &last.kind, &last.about),
+        former_names: vec![controller.into()],
+        former_keys: vec![last.about.clone()],
+        ..Demand::default()
+    };
+    // Without the controller's own object, only its trying again shows that it still wants the pod.
+    // A paste ends where it was cut, so nothing can be made of its silence.
+    let mut is_confirmed =
+        lacking.is_some() || context.view.once && !context.cluster.listed.contains(&Kind::Pod);
+    let Some(SchedulerMessage::OverQuota { quota: name, overruns }) = &last.meaning else {
+        is_confirmed |= context.view.once
+            && matches!(
+                last.meaning,
+                Some(SchedulerMessage::Queued { .. } | SchedulerMessage::Gang | SchedulerMessage::Refused(_))
+            );
+        demand.last_grant = admissions(context, namespace).filter(|_| {
+            matches!(last.meaning, Some(SchedulerMessage::Queued { .. } | SchedulerMessage::Gang))
+        });
+        reported::apply(&[last], context.view.once, &mut demand);
+        return (!demand.blockers.is_empty()
+            && (is_confirmed || is_still_retried(context, demand.since, last)))
+        .then_some(demand);
+    };
+    let known = quota::find(context.objects, namespace, name)
+        .filter(|(kind, _)| !context.cluster.unavailable.contains_key(kind));
+    let overruns = match known.filter(|_| !overruns.is_empty()) {
+        Some((_, quota)) => Some(quota::still_over(quota, overruns)).filter(|still| !still.is_empty())?,
+        None => overruns.clone(),
+    };
+    // A quota that is not among those listed may be a cluster's quota, or may have been deleted.
+    let may_be_deleted =
+        known.is_none() && context.cluster.knows_all(Kind::ResourceQuota) && !context.view.once;
+    let is_deleted_controller =
+        lacking.is_none() && last.kind.parse().is_ok_and(|kind| context.cluster.knows_all(kind));
+    if (may_be_deleted || !is_confirmed && (!context.view.once || is_deleted_controller))
+        && !is_still_retried(context, demand.since, last)
+    {
+        return None;
+    }
+    let owner = known.filter(|(kind, _)| *kind == Kind::ResourceQuota).map(|_| namespace);
+    let blocker = quota::refusal(name, owner, &overruns, demand.wanted);
+    let rolling = job.zip(blocker.fixes.first()).and_then(|(job, raise)| {
+        rollout::waiting_for_quota(context, job, controller, (name, &overruns), raise.clone())
+    });
+    demand.blockers.extend(rolling.into_iter().chain([blocker]));
+    demand.last_grant = admissions(context, namespace);
+    demand.evidence.push(last.quote.clone());
+    Some(demand)
+}
+
+/// Nothing orders those who wait for a quota, so any admission counts as the queue moving.
+fn admissions(context: &Context, namespace: &str) -> Option<Timestamp> {
+    context.admissions.get(namespace).copied().flatten()
+}
+
+/// None if the refusal is over. Otherwise, how many pods the controller lacks, if its object is known.
+fn still_lacks(context: &Context, job: Option<usize>, event: &SchedulingEvent) -> Option<Option<u32>> {
+    let name = event.about.split_once('/').map_or("", |parts| parts.1);
+    let is_read = |kind: &Kind| !context.cluster.unavailable.contains_key(kind);
+    // The last that was heard is no news while more cannot be heard.
+    if !event.is_status && !is_read(&Kind::Event) {
+        return None;
+    }
+    let object = event
+        .kind
+        .parse()
+        .ok()
+        .filter(is_read)
+        .and_then(|kind| context.objects.get::<Workload>(kind, &event.about));
+    let pods = job.into_iter().flat_map(|job| context.groups.pods_of(job));
+    let (mut existing, mut last_created) = (0, None);
+    for (_, member) in pods.filter(|(siblings, _)| object.is_none() || *siblings.template.owner.1 == *name) {
+        (existing, last_created) =
+            (existing + u32::from(!member.pod.is_terminating()), last_created.max(member.pod.created()));
+    }
+    // Times are whole seconds, and a controller creates pods until one is refused.
+    let is_overtaken = !event.is_status && event.quote.time.is_some_and(|last| Some(last) < last_created);
+    match object.and_then(|object| Some((object, object.wanted?))) {
+        _ if is_overtaken => None,
+        Some((object, _)) if !event.uid.is_empty() && !object.uid.is_empty() && event.uid != object.uid => {
+            None
+        }
+        Some((_, wanted)) => wanted
+            .checked_sub(existing)
+            .filter(|lacking| *lacking > 0 && (event.is_status || context.is_recent(event)))
+            .map(Some),
+        None => context.is_recent(event).then_some(None),
+    }
+}
+
+/// A controller doubles its pause between tries. A longer silence means that it has been changed or deleted.
+fn is_still_retried(context: &Context, first: Option<Timestamp>, last: &SchedulingEvent) -> bool {
+    first.zip(last.quote.time).is_none_or(|(first, last)| {
+        context.view.now.duration_since(last) <= last.duration_since(first) / 4 * 5 + RETRY_SLACK
+    })
+}
+
+fn scaling(context: &Context, identity: &Identity, job: Option<usize>, lacking: u32) -> Scaling {
+    match (identity.scaling, job) {
+        (ScalingKind::Replicated, _) => Scaling::Replicated,
+        (ScalingKind::Gang, Some(job)) => {
+            let stated = context.groups.siblings_of(job).find_map(|siblings| siblings.template.gang_minimum);
+            Scaling::Gang { minimum: stated.unwrap_or(context.groups.jobs[job].workers + lacking) }
+        }
+        _ => Scaling::Elastic,
+    }
+}

@@ -1,0 +1,168 @@
+//! Pods sorted into jobs. Whatever depends only on a pod's template is worked out once for all its siblings.
+
+use foldhash::HashMap;
+use jiff::Timestamp;
+
+use super::identity::Identity;
+use super::intern::Interned;
+use super::pod::{Pod, Template, Unbound};
+use super::store::Objects;
+use super::workloads::WorkloadKind;
+use crate::model::{Holding, Name, Place, Role};
+
+pub struct Groups<'a> {
+    pub siblings: Vec<Siblings<'a>>,
+    /// In the order of their keys.
+    pub jobs: Vec<Group>,
+}
+
+/// The pods of one template.
+pub struct Siblings<'a> {
+    pub template: &'a Interned<Template>,
+    pub role: Role,
+    /// An index into the jobs.
+    pub job: usize,
+    pub pods: Vec<Member<'a>>,
+}
+
+#[derive(Clone, Copy)]
+pub struct Member<'a> {
+    pub key: &'a Name,
+    pub pod: &'a Pod,
+    /// The index of its node, if it has one that is known.
+    node: Option<u32>,
+}
+
+/// The pods of one job.
+pub struct Group {
+    pub identity: Identity,
+    /// Indexes into the siblings.
+    pub siblings: Vec<usize>,
+    /// Placed pods that are neither a coordinator nor terminating.
+    pub workers: u32,
+    pub is_placed: bool,
+    /// Whether any pod is not simply running.
+    pub has_detail: bool,
+    pub last_bound: Option<Timestamp>,
+    pub last_created: Option<Timestamp>,
+}
+
+impl Member<'_> {
+    pub fn node(&self) -> Option<usize> {
+        self.node.map(|node| node as usize)
+    }
+}
+
+impl<'a> Groups<'a> {
+    /// Also gives each job's holdings.
+    pub fn new(objects: &'a Objects, table: &[WorkloadKind]) -> (Self, Vec<Vec<Holding>>) {
+        let nodes: HashMap<&str, u32> =
+            objects.nodes.keys().zip(0..).map(|(name, at)| (&**name, at)).collect();
+        let (mut by_template, mut unsorted) =
+            (HashMap::default(), Vec::<(&Interned<Template>, Vec<Member>)>::new());
+        for (key, pod) in &objects.pods {
+            let at = *by_template.entry(pod.template.id()).or_insert_with(|| {
+                unsorted.push((&pod.template, Vec::with_capacity(1)));
+                unsorted.len() - 1
+            });
+            unsorted[at].1.push(Member {
+                key,
+                pod,
+                node: pod.node.as_deref().and_then(|name| nodes.get(name).copied()),
+            });
+        }
+        let identify = |(template, pods): (&'a Interned<Template>, Vec<Member<'a>>)| {
+            let (identity, role) = Identity::of_pod(template, table, objects);
+            (identity, Siblings { template, role, job: 0, pods })
+        };
+        let mut identified: Vec<_> = unsorted.into_iter().map(identify).collect();
+        // A job takes its name from its coordinator, and a Spark executor may not know its driver.
+        let rank = |(identity, siblings): &(Identity, Siblings)| {
+            (siblings.role != Role::Coordinator, identity.id == identity.key, siblings.template.id())
+        };
+        identified.sort_unstable_by(|a, b| a.0.key.cmp(&b.0.key).then_with(|| rank(a).cmp(&rank(b))));
+
+        let (mut groups, mut holdings) =
+            (Self { siblings: Vec::with_capacity(identified.len()), jobs: Vec::new() }, Vec::new());
+        for (identity, siblings) in identified {
+            if groups.jobs.last().is_none_or(|job| job.identity.key != identity.key) {
+                groups.jobs.push(Group::new(identity));
+                holdings.push(Vec::new());
+            }
+            let job = groups.jobs.len() - 1;
+            groups.jobs[job].add(groups.siblings.len(), &siblings, &mut holdings[job]);
+            groups.siblings.push(Siblings { job, ..siblings });
+        }
+        (groups, holdings)
+    }
+
+    pub fn siblings_of(&self, job: usize) -> impl Iterator<Item = &Siblings<'a>> + Clone {
+        self.jobs[job].siblings.iter().map(|at| &self.siblings[*at])
+    }
+
+    pub fn pods_of(&self, job: usize) -> impl Iterator<Item = (&Siblings<'a>, Member<'a>)> + Clone {
+        self.siblings_of(job).flat_map(|siblings| siblings.pods.iter().map(move |member| (siblings, *member)))
+    }
+
+    pub fn waiting_in(&self, job: usize) -> impl Iterator<Item = Waiting<'a>> {
+        let pods = self.pods_of(job).take_while(move |_| self.jobs[job].has_detail);
+        pods.filter_map(|(siblings, Member { key, pod, .. })| {
+            Some(Waiting { key, pod, unbound: pod.unbound()?, role: siblings.role })
+        })
+    }
+}
+
+/// A pod with no node.
+#[derive(Clone, Copy)]
+pub struct Waiting<'a> {
+    pub key: &'a Name,
+    pub pod: &'a Pod,
+    pub unbound: &'a Unbound,
+    pub role: Role,
+}
+
+impl Waiting<'_> {
+    pub fn is_held_back(&self) -> bool {
+        !self.unbound.gates.is_empty() || self.unbound.is_placeholder
+    }
+}
+
+impl Group {
+    fn new(identity: Identity) -> Self {
+        Self {
+            identity,
+            siblings: Vec::with_capacity(2),
+            workers: 0,
+            is_placed: false,
+            has_detail: false,
+            last_bound: None,
+            last_created: None,
+        }
+    }
+
+    fn add(&mut self, at: usize, siblings: &Siblings, holdings: &mut Vec<Holding>) {
+        self.siblings.push(at);
+        holdings.reserve_exact(siblings.pods.iter().filter(|member| member.pod.node.is_some()).count());
+        for member in &siblings.pods {
+            let (pod, asked, granted) = (member.pod, member.pod.created(), member.pod.bound());
+            (self.last_bound, self.last_created) =
+                (self.last_bound.max(granted), self.last_created.max(asked));
+            self.has_detail |= pod.detail.is_some();
+            if pod.node.is_some() {
+                let role = if pod.is_terminating() { Role::Ending } else { siblings.role };
+                self.workers += u32::from(!matches!(role, Role::Ending | Role::Coordinator));
+                self.is_placed = true;
+                let (place, template) =
+                    (member.node().map_or(Place::Unknown, Place::Node), siblings.template);
+                holdings.push(Holding {
+                    place,
+                    resources: template.cost.clone(),
+                    role,
+                    priority: template.priority,
+                    asked,
+                    granted,
+                });
+            }
+        }
+    }
+}

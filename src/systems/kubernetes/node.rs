@@ -1,0 +1,74 @@
+//! A node as it is remembered.
+
+use super::objects::{LabelSet, Object, Taint};
+use crate::model::{Name, Resources};
+
+pub const CORDONED: &str = "cordoned";
+const CORDON: &str = "node.kubernetes.io/unschedulable";
+
+/// Taints that say what state a node is in, as against setting it aside for something. Each is a prefix.
+const STATE_TAINTS: [(&str, &str); 17] = [
+    ("node.cloudprovider.kubernetes.io/uninitialized", "starting"),
+    ("karpenter.sh/unregistered", "starting"),
+    ("startup-taint.cluster-autoscaler.kubernetes.io/", "starting"),
+    ("ignore-taint.cluster-autoscaler.kubernetes.io/", "starting"),
+    ("readiness.k8s.io/", "starting"),
+    ("ToBeDeletedByClusterAutoscaler", "ending"),
+    ("karpenter.sh/disrupt", "ending"),
+    ("node.cloudprovider.kubernetes.io/shutdown", "ending"),
+    ("node.kubernetes.io/out-of-service", "ending"),
+    ("cloud.google.com/impending-node-termination", "ending"),
+    ("aws-node-termination-handler/", "ending"),
+    ("node.kubernetes.io/", ""),
+    ("node.cloudprovider.kubernetes.io/", ""),
+    ("node.alpha.kubernetes.io/", ""),
+    ("status-taint.cluster-autoscaler.kubernetes.io/", ""),
+    ("NodeWithImpairedVolumes", ""),
+    ("karpenter.sh/rebooting", ""),
+];
+
+/// `starting`, `ending`, or empty for a node that is unwell. None for a taint that sets a node aside.
+fn state(key: &str) -> Option<&'static str> {
+    let listed = STATE_TAINTS.iter().find(|(prefix, _)| key.starts_with(prefix)).map(|entry| entry.1);
+    listed.or(key.ends_with("not-ready").then_some("starting"))
+}
+
+/// Such a taint is never to be tolerated, and never makes a job impossible.
+pub fn is_state_taint(key: &str) -> bool {
+    state(key).is_some()
+}
+
+pub struct Node {
+    pub labels: LabelSet,
+    /// Those that bar pods. A cordon is one.
+    pub taints: Vec<Taint>,
+    pub problem: Option<Name>,
+    pub allocatable: Resources,
+    /// What `kubectl describe` says that it holds, with the pods that it lists.
+    pub described: Option<(Resources, Vec<(Name, Resources)>)>,
+}
+
+impl Node {
+    pub fn new(object: &Object, labels: LabelSet) -> Self {
+        let bars = |taint: &&Taint| matches!(&*taint.effect, "NoSchedule" | "NoExecute");
+        let mut taints: Vec<_> = object.spec.taints.iter().filter(bars).cloned().collect();
+        if object.spec.unschedulable {
+            taints.push(Taint { key: CORDON.into(), effect: "NoSchedule".into(), ..Taint::default() });
+        }
+        // Of a cordon and an illness, the illness is the news.
+        let ill = taints
+            .iter()
+            .filter_map(|taint| Some((&*taint.key, state(&taint.key)?)))
+            .min_by_key(|entry| entry.0 == CORDON);
+        let problem = match ill {
+            Some((CORDON, _)) => Some(CORDONED.into()),
+            Some((key, "")) => Some(format!("tainted {key}").into()),
+            Some((key, state)) => Some(format!("{state}, tainted {key}").into()),
+            None => object
+                .condition("Ready")
+                .filter(|ready| !ready.status.eq_ignore_ascii_case("true"))
+                .map(|_| "not ready".into()),
+        };
+        Self { labels, taints, problem, allocatable: object.status.allocatable.resources(), described: None }
+    }
+}

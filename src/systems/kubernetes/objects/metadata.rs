@@ -1,0 +1,122 @@
+//! What objects of every kind have.
+
+use jiff::Timestamp;
+use serde::Deserialize;
+
+use super::selector::Labels;
+use crate::lenient::{Many, Number, Text, or_default};
+use crate::model::{Name, words};
+use crate::systems::kubernetes::kind::Kind;
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct Metadata {
+    pub name: Text,
+    pub namespace: Text,
+    pub uid: Text,
+    pub resource_version: Text,
+    pub creation_timestamp: Option<Timestamp>,
+    pub deletion_timestamp: Option<Timestamp>,
+    pub labels: Option<Labels>,
+    #[serde(deserialize_with = "or_default")]
+    pub annotations: Box<Annotations>,
+    pub owner_references: Many<Reference>,
+}
+
+/// Other annotations may hold a whole manifest, passwords and all.
+#[derive(Default, Deserialize)]
+#[serde(default)]
+pub struct Annotations {
+    #[serde(rename = "schedwatch/ignore")]
+    pub ignore: Option<Text>,
+    #[serde(rename = "kubernetes.io/config.mirror")]
+    pub mirror: Option<Text>,
+    /// Only Spark 2.3 has the name here.
+    #[serde(rename = "spark-app-name")]
+    pub spark_app_name: Option<Text>,
+    #[serde(rename = "scheduling.k8s.io/group-name")]
+    pub pod_group: Option<Text>,
+    #[serde(rename = "yunikorn.apache.org/placeholder")]
+    pub placeholder: Option<Text>,
+    #[serde(rename = "kubernetes.io/limit-ranger")]
+    pub limit_ranger: Option<Text>,
+    #[serde(rename = "leaderworkerset.sigs.k8s.io/size")]
+    pub group_size: Number,
+    #[serde(rename = "volume.kubernetes.io/selected-node")]
+    pub selected_node: Option<Text>,
+    #[serde(rename = "volume.kubernetes.io/storage-provisioner")]
+    pub provisioner: Option<Text>,
+    #[serde(rename = "volume.beta.kubernetes.io/storage-class")]
+    pub storage_class: Option<Text>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+pub struct Reference {
+    pub kind: Text,
+    pub name: Text,
+    pub namespace: Text,
+    pub uid: Text,
+    pub controller: Option<bool>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct Condition {
+    pub r#type: Text,
+    pub status: Text,
+    pub reason: Text,
+    pub message: Text,
+    pub last_transition_time: Option<Timestamp>,
+    pub last_heartbeat_time: Option<Timestamp>,
+}
+
+impl Metadata {
+    /// `namespace/name`, or the bare name of a kind that has no namespace.
+    pub fn key(&self, kind: Kind) -> String {
+        if kind.is_namespaced() {
+            format!("{}/{}", self.namespace(), &*self.name)
+        } else {
+            self.name.to_string()
+        }
+    }
+
+    pub fn controller(&self) -> Option<&Reference> {
+        self.owner_references
+            .iter()
+            .find(|owner| owner.controller == Some(true))
+            .or(self.owner_references.first())
+    }
+
+    /// The reason that its owner gives for not alerting.
+    pub fn opt_out(&self) -> Option<Name> {
+        let reason = self.annotations.ignore.as_ref().filter(|reason| &***reason != "false")?;
+        Some(words::clipped(reason, 200).into())
+    }
+
+    /// A manifest that has not been applied may name none.
+    pub fn namespace(&self) -> &str {
+        if self.namespace.is_empty() { "default" } else { &self.namespace }
+    }
+
+    pub fn label(&self, key: &str) -> Option<&Text> {
+        self.labels.as_ref()?.get(key)
+    }
+}
+
+/// The condition of that type, if it has that status.
+pub fn condition<'a>(conditions: &'a [Condition], kind: &str, status: bool) -> Option<&'a Condition> {
+    conditions.iter().find(|each| {
+        &*each.r#type == kind && each.status.eq_ignore_ascii_case(if status { "true" } else { "false" })
+    })
+}
+
+/// The two halves of an object, for a kind with types of its own.
+#[derive(Deserialize)]
+#[serde(bound = "Spec: Default + Deserialize<'de>, Status: Default + Deserialize<'de>")]
+pub struct Body<Spec, Status> {
+    #[serde(default, deserialize_with = "or_default")]
+    pub spec: Spec,
+    #[serde(default, deserialize_with = "or_default")]
+    pub status: Status,
+}

@@ -1,0 +1,14 @@
+//! The API's objects as they are written.
+
+mod core;
+mod limit;
+mod metadata;
+mod quantities;
+mod selector;
+
+pub use self::core::{Container, ContainerStatus, Object, PodTerm, Spec, Spread};
+
+pub use limit::Limit;
+pub use metadata::{Body, Condition, Metadata, condition};
+pub use quantities::{Quantities, Requirements};
+pub use selector::{Expression, LabelSet, Labels, NodeTerms, Selector, Taint, Toleration, label};

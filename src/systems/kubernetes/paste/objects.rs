@@ -1,0 +1,152 @@
+//! Objects from saved inputs, and whether they are all that the cluster has of their kind.
+
+use std::collections::BTreeSet;
+
+use serde::Deserialize;
+
+use crate::lenient::Text;
+use crate::model::{Name, SourceKind};
+use crate::source::json_problem;
+use crate::source::paste::PasteContext;
+use crate::systems::kubernetes::decoded::Decoded;
+use crate::systems::kubernetes::kind::Kind;
+use crate::systems::kubernetes::objects::Object;
+use crate::systems::kubernetes::profile::SYSTEM;
+use crate::systems::kubernetes::state::{Kubernetes, NotStored};
+
+#[derive(Default)]
+pub struct SavedObjects {
+    pub cluster: Kubernetes,
+    /// Whether the nodes came as a list, and so are all of them.
+    all_nodes: bool,
+    /// Whether real kubelets run them, in which case there are system pods too.
+    has_kubelets: bool,
+    census: Census,
+}
+
+/// Which of Kubernetes' objects one input has.
+#[derive(Default)]
+struct Census {
+    kinds: BTreeSet<Kind>,
+    namespaces: BTreeSet<Name>,
+    /// The kinds that the API's own lists were of.
+    api_lists: BTreeSet<Kind>,
+    in_a_list: bool,
+    partial: bool,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Head {
+    kind: Text,
+    metadata: Named,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Named {
+    name: Text,
+}
+
+impl SavedObjects {
+    /// One Kubernetes object as JSON. An item of the API's own lists has the list's kind and none of its own.
+    pub fn object(&mut self, json: &str, list_kind: &str, context: &mut PasteContext) {
+        let head = || serde_json::from_str::<Head>(json).unwrap_or_default();
+        // Nearly all are pods, so each is first read as one, which also gives its kind.
+        let as_core = serde_json::from_str::<Box<Object>>(json);
+        let named = as_core.as_ref().map_or_else(|_| head().kind, |object| object.kind.clone());
+        let Ok(kind) =
+            if named.is_empty() { list_kind.trim_end_matches("List") } else { &named }.parse::<Kind>()
+        else {
+            return;
+        };
+        context.saw(SYSTEM, SourceKind::Api);
+        let decoded = if matches!(kind, Kind::Node | Kind::Pod | Kind::Event) {
+            as_core.map(Decoded::Core)
+        } else {
+            Decoded::new(kind, json)
+        };
+        let stored = decoded.map_err(NotStored::from).and_then(|decoded| {
+            self.census.kinds.insert(kind);
+            self.has_kubelets |=
+                matches!(&decoded, Decoded::Core(node) if !node.status.node_info.kubelet_version.is_empty());
+            if kind == Kind::Pod && self.census.namespaces.len() < 2 {
+                self.census.namespaces.insert(decoded.metadata().namespace().into());
+            }
+            context.newest = context.newest.max(decoded.newest());
+            self.cluster.put(kind, &decoded, None, context.started)
+        });
+        match stored {
+            Ok(()) => {}
+            Err(NotStored::TooMany(error)) => context.damaged(format!("{}: {error}.", context.source)),
+            Err(NotStored::Undecodable(error)) => {
+                context.damaged(format!(
+                    "{}: {kind:?} {} {}.",
+                    context.source,
+                    &*head().metadata.name,
+                    json_problem(&error)
+                ));
+            }
+        }
+    }
+
+    /// An object rebuilt from `kubectl describe`. A few such pods are not all that their nodes hold.
+    pub fn described_object(&mut self, json: &str, context: &mut PasteContext) {
+        let had_pods = self.census.kinds.contains(&Kind::Pod);
+        self.object(json, "", context);
+        self.census.kinds.retain(|kind| *kind != Kind::Pod || had_pods);
+    }
+
+    /// The end of a list of Kubernetes objects. `continues` says that it is one page of several.
+    pub fn list_ended(&mut self, list_kind: &str, continues: bool, context: &mut PasteContext) {
+        let Some(of) = list_kind.strip_suffix("List") else { return };
+        if of.is_empty() || of.parse::<Kind>().is_ok() {
+            context.saw(SYSTEM, SourceKind::Api);
+        }
+        self.census.in_a_list = true;
+        self.census.api_lists.extend(of.parse::<Kind>().ok().filter(|kind| *kind != Kind::Event));
+        if continues {
+            self.census.partial = true;
+            context.note(format!("{} is one page of a longer list.", context.source));
+        }
+    }
+
+    pub fn end_input(&mut self, context: &PasteContext) {
+        let Census { kinds, namespaces, api_lists, in_a_list, partial } = std::mem::take(&mut self.census);
+        if partial || context.is_damaged {
+            return;
+        }
+        // One namespace's pods, or those of one label, say little of what the nodes hold.
+        let all_pods =
+            kinds.contains(&Kind::Pod) && (kinds.contains(&Kind::Node) || in_a_list && namespaces.len() > 1);
+        // A list that has some of a kind is taken to have them all.
+        let others = kinds
+            .iter()
+            .copied()
+            .filter(|kind| in_a_list && !matches!(kind, Kind::Node | Kind::Pod | Kind::Event));
+        self.cluster.listed.extend(others);
+        let listed = [(Kind::Node, kinds.contains(&Kind::Node)), (Kind::Pod, all_pods)];
+        self.all_nodes |= in_a_list && (kinds.contains(&Kind::Node) || api_lists.contains(&Kind::Node));
+        self.cluster
+            .listed
+            .extend(listed.into_iter().filter(|entry| entry.1).map(|entry| entry.0).chain(api_lists));
+    }
+
+    /// Stops trusting a list of nodes or pods that is plainly only part of the cluster's. `mentioned` is
+    /// how many nodes the scheduler's messages speak of.
+    pub fn drop_partial_lists(&mut self, mentioned: Option<u32>, context: &mut PasteContext) {
+        let (known, cluster) = (self.cluster.node_count(), &mut self.cluster);
+        let mentioned = mentioned.or_else(|| cluster.nodes_mentioned().filter(|_| !self.all_nodes));
+        if let Some(mentioned) =
+            mentioned.filter(|mentioned| !self.all_nodes && (1..*mentioned as usize).contains(&known))
+        {
+            cluster.listed.remove(&Kind::Node);
+            context.note(format!("The scheduler speaks of {mentioned} nodes, and the input has only {known}, so no fit is worked out."));
+        }
+        if let Some(only) =
+            cluster.only_namespace().filter(|_| self.has_kubelets && cluster.listed.remove(&Kind::Pod))
+        {
+            context.note(format!("Every pod in the input is in namespace {only}, so what the nodes hold is not known. Was -A left out?"));
+        }
+    }
+}

@@ -1,0 +1,268 @@
+//! Required pod affinity and anti-affinity: the pod's own, and that of pods which are already placed.
+
+use std::cell::{OnceCell, RefCell};
+use std::rc::Rc;
+
+use foldhash::HashMap;
+
+use super::constraints::{Candidate, Constraints};
+use super::node_index::{NodeIndex, place};
+use super::pod_index::{Occupied, PodIndex, matches, needs_namespaces};
+use crate::model::{Exclusion, Fix, NewNode, NodeSet};
+use crate::systems::kubernetes::pod::PER_POD_LABELS;
+use crate::systems::kubernetes::rules::AffinityTerm;
+
+const OWN: &str = "its pod affinity";
+const OTHERS: &str = "other pods' anti-affinity";
+const REQUIRED: &str = "requiredDuringSchedulingIgnoredDuringExecution";
+
+pub struct Affinities<'a> {
+    /// Whether the labels of namespaces are known, and whether every pod is.
+    knows_namespaces: bool,
+    knows_pods: bool,
+    repelling: OnceCell<Repelling<'a>>,
+    /// By term, and by whether it is the pods that carry it that count, or those that it matches. Only for
+    /// jobs that have no placed pod, since a job's own pods count differently.
+    occupied: RefCell<HashMap<(&'a AffinityTerm, bool), Rc<Occupied>>>,
+}
+
+/// The anti-affinity terms of placed pods.
+#[derive(Default)]
+struct Repelling<'a> {
+    /// Each distinct term, with the siblings that carry it.
+    terms: indexmap::IndexMap<&'a AffinityTerm, Vec<usize>, foldhash::fast::RandomState>,
+    /// Indexes into those, by a label that a pod must have for the term to match it.
+    by_label: HashMap<(&'a str, &'a str), Vec<usize>>,
+    unindexed: Vec<usize>,
+}
+
+impl<'a> Repelling<'a> {
+    fn new(pods: &PodIndex<'a>) -> Self {
+        let mut found = Self::default();
+        let carriers = pods
+            .groups
+            .siblings
+            .iter()
+            .enumerate()
+            .filter(|(_, siblings)| !siblings.template.anti_affinity.is_empty());
+        for (at, siblings) in
+            carriers.filter(|(_, siblings)| siblings.pods.iter().any(|member| member.node().is_some()))
+        {
+            siblings
+                .template
+                .anti_affinity
+                .iter()
+                .for_each(|term| found.terms.entry(term).or_default().push(at));
+        }
+        for (at, term) in found.terms.keys().enumerate() {
+            let mut expressions = term.selector.iter().flat_map(|selector| &selector.0);
+            match expressions.find(|each| &*each.operator == "In" && !PER_POD_LABELS.contains(&&*each.key)) {
+                Some(each) => each
+                    .values
+                    .iter()
+                    .for_each(|value| found.by_label.entry((&each.key, value)).or_default().push(at)),
+                None => found.unindexed.push(at),
+            }
+        }
+        found
+    }
+}
+
+impl<'a> Affinities<'a> {
+    pub fn new(knows_namespaces: bool, knows_pods: bool) -> Self {
+        Self { knows_namespaces, knows_pods, repelling: OnceCell::new(), occupied: RefCell::default() }
+    }
+
+    fn can_judge(&self, term: &AffinityTerm) -> bool {
+        self.knows_pods && !term.topology_key.is_empty() && (self.knows_namespaces || !needs_namespaces(term))
+    }
+
+    pub fn apply(
+        &self,
+        candidate: &Candidate<'a>,
+        nodes: &NodeIndex,
+        pods: &PodIndex<'a>,
+        constraints: &mut Constraints,
+    ) {
+        let (pod, affinity) = (candidate.waiting.pod, &candidate.waiting.unbound.rules.pod_affinity);
+        if affinity.iter().all(|term| self.can_judge(term)) {
+            attract(affinity, candidate, nodes, pods, constraints);
+        } else {
+            constraints.leave_open(OWN);
+        }
+        for (at, term) in pod.template.anti_affinity.iter().enumerate() {
+            if !self.can_judge(term) {
+                constraints.leave_open(OWN);
+                continue;
+            }
+            let domains = nodes.domains(&term.topology_key);
+            let occupied = self.occupied((term, false), candidate, pods, || {
+                pods.occupied(pods.matching_term(term).into_iter(), Some(domains), candidate)
+            });
+            if pods.term_matches(term, pod) {
+                let is_per_node = domains.is_per_node() && domains.any.is_full();
+                *(if is_per_node {
+                    &mut constraints.one_per_node
+                } else {
+                    &mut constraints.depends_on_siblings
+                }) = true;
+            }
+            let (key, selector) =
+                (&term.topology_key, term.selector.as_ref().map(ToString::to_string).unwrap_or_default());
+            let whose = occupied
+                .holder
+                .as_ref()
+                .map_or("one of its own pods".into(), |holder| format!("a pod of {holder}"));
+            let text = format!(
+                "Make its anti-affinity to {selector} preferred, not required, if such pods may share a {key}."
+            );
+            constraints.exclusions.push(Exclusion {
+                rule: format!(
+                    "in a {key} that already has {whose}, which its anti-affinity to {selector} forbids"
+                ),
+                nodes: occupied.nodes.clone(),
+                for_now: occupied.for_now.clone(),
+                cause: None,
+                remedies: vec![(
+                    Fix::setting(text, format!("affinity.podAntiAffinity.{REQUIRED}[{at}]-")),
+                    NodeSet::new(),
+                )],
+            });
+            if !domains.is_per_node() && !occupied.nodes.is_clear() && constraints.new_node == NewNode::Helps
+            {
+                constraints.new_node =
+                    NewNode::Only(format!("in a {key} that has no pod matching {selector}"));
+            }
+        }
+        self.be_repelled(candidate, nodes, pods, constraints);
+    }
+
+    /// A placed pod's anti-affinity bars a pod that matches it, though that pod has no rule of its own.
+    fn be_repelled(
+        &self,
+        candidate: &Candidate<'a>,
+        nodes: &NodeIndex,
+        pods: &PodIndex<'a>,
+        constraints: &mut Constraints,
+    ) {
+        let (pod, repelling) = (candidate.waiting.pod, self.repelling.get_or_init(|| Repelling::new(pods)));
+        let labelled = pod
+            .template
+            .labels
+            .iter()
+            .filter_map(|(key, value)| repelling.by_label.get(&(&**key, &**value)))
+            .flatten();
+        for (term, carriers) in
+            labelled.chain(&repelling.unindexed).filter_map(|at| repelling.terms.get_index(*at))
+        {
+            if !term.selector.as_ref().is_some_and(|selector| matches(selector, pod)) {
+                continue;
+            } else if term.topology_key.is_empty() || !self.knows_namespaces && needs_namespaces(term) {
+                constraints.leave_open(OTHERS);
+            } else if pods.term_matches(term, pod) {
+                let carriers = carriers.iter().map(|at| &pods.groups.siblings[*at]);
+                let placed =
+                    carriers.flat_map(|siblings| siblings.pods.iter().map(move |member| (siblings, *member)));
+                let occupied = self.occupied((term, true), candidate, pods, || {
+                    pods.occupied(placed, Some(nodes.domains(&term.topology_key)), candidate)
+                });
+                let (key, whose) =
+                    (&term.topology_key, occupied.holder.as_deref().unwrap_or("its own placed pods"));
+                let rule = format!("in a {key} that the anti-affinity of {whose} keeps it out of");
+                constraints.exclusions.push(Exclusion {
+                    rule,
+                    nodes: occupied.nodes.clone(),
+                    for_now: occupied.for_now.clone(),
+                    ..Exclusion::default()
+                });
+            }
+        }
+    }
+
+    fn occupied(
+        &self,
+        key: (&'a AffinityTerm, bool),
+        candidate: &Candidate,
+        pods: &PodIndex,
+        work_out: impl FnOnce() -> Occupied,
+    ) -> Rc<Occupied> {
+        if candidate.job.is_some_and(|job| pods.groups.jobs[job].is_placed) {
+            return Rc::new(work_out());
+        }
+        self.occupied.borrow_mut().entry(key).or_insert_with(|| Rc::new(work_out())).clone()
+    }
+}
+
+/// An existing pod counts only if it matches every term, and each term's domain must hold one.
+fn attract(
+    terms: &[AffinityTerm],
+    candidate: &Candidate,
+    nodes: &NodeIndex,
+    pods: &PodIndex,
+    constraints: &mut Constraints,
+) {
+    let Some((first, rest)) = terms.split_first() else { return };
+    let mut wanted = pods.matching_term(first);
+    wanted.retain(|(siblings, member)| {
+        !candidate.ignores(siblings) && rest.iter().all(|term| pods.term_matches(term, member.pod))
+    });
+    let domains_held = |term: &AffinityTerm| {
+        let domains = nodes.domains(&term.topology_key);
+        domains.nodes(wanted.iter().filter_map(|(_, member)| domains.of_node(member.node()?)))
+    };
+    let held: Vec<_> = terms.iter().map(domains_held).collect();
+    let (is_first, matches_itself) = (
+        held.iter().all(NodeSet::is_clear),
+        terms.iter().all(|term| pods.term_matches(term, candidate.waiting.pod)),
+    );
+    let mut allowed = nodes.all();
+    for (term, held) in terms.iter().zip(&held) {
+        // The first of a set of pods that want each other may go wherever the labels are.
+        allowed.intersect_with(if is_first && matches_itself {
+            &nodes.domains(&term.topology_key).any
+        } else {
+            held
+        });
+    }
+    constraints.depends_on_siblings |= is_first && matches_itself;
+
+    let selectors: Vec<_> =
+        terms.iter().filter_map(|term| Some(term.selector.as_ref()?.to_string())).collect();
+    let (selectors, key, domains) =
+        (selectors.join(" and "), &first.topology_key, nodes.domains(&first.topology_key));
+    let rule = match (is_first, matches_itself) {
+        (true, true) => format!("without the label {key}, which its pod affinity needs"),
+        (true, false) => format!("ruled out by its pod affinity, since no placed pod matches {selectors}"),
+        (false, _) => {
+            format!("in a {key} that has no pod matching {selectors}, which its pod affinity needs")
+        }
+    };
+    if !is_first
+        && !domains.is_per_node()
+        && let [only] = domains.touching(&allowed).take(2).collect::<Vec<_>>()[..]
+    {
+        let place = place(key, domains.values[only]);
+        constraints
+            .narrow(format!("Its pod affinity to {selectors} ties it to {place}."), format!("in {place}"));
+    } else if !(is_first && matches_itself) && (is_first || domains.is_per_node()) {
+        constraints.new_node = NewNode::Useless;
+    }
+    // A pod that it wants may itself still be waiting.
+    let is_coming = wanted
+        .iter()
+        .any(|(siblings, member)| Some(siblings.job) != candidate.job && member.pod.unbound().is_some());
+    let barred = nodes.all_but(&allowed);
+    let text = match is_first && !matches_itself {
+        true => format!(
+            "Start a pod that matches {selectors} first, or correct the selector, or drop its required pod affinity."
+        ),
+        false => format!("Make its pod affinity to {selectors} preferred, not required."),
+    };
+    constraints.exclusions.push(Exclusion {
+        rule,
+        for_now: if is_coming { barred.clone() } else { NodeSet::new() },
+        nodes: barred,
+        cause: None,
+        remedies: vec![(Fix::setting(text, format!("affinity.podAffinity.{REQUIRED}-")), NodeSet::new())],
+    });
+}

@@ -1,0 +1,66 @@
+//! What the rules of one pod come to.
+
+use crate::model::{Blocker, Eligibility, Exclusion, NewNode, NodeSet};
+use crate::systems::kubernetes::group::{Siblings, Waiting};
+
+pub const VOLUMES: &str = "its volumes";
+pub const DEVICES: &str = "its device claims";
+
+/// The pod that is to be placed.
+#[derive(Clone, Copy)]
+pub struct Candidate<'a> {
+    pub waiting: Waiting<'a>,
+    /// An index into the jobs, unless its job has no pod.
+    pub job: Option<usize>,
+    /// Asks what would hold if its job's pods of other templates were gone, as a rollout's old revision will be.
+    pub replaces_others: bool,
+}
+
+#[derive(Default)]
+pub struct Constraints {
+    /// Nodes with a taint that tells of their state, and that it does not tolerate.
+    pub unhealthy: NodeSet,
+    pub exclusions: Vec<Exclusion>,
+    /// What stops it on every node.
+    pub blockers: Vec<Blocker>,
+    pub unevaluated: Vec<&'static str>,
+    pub narrowed_by: Option<String>,
+    pub new_node: NewNode,
+    pub one_per_node: bool,
+    /// Placing one such pod changes where the next may go, other than by taking room or its whole node.
+    pub depends_on_siblings: bool,
+}
+
+impl Candidate<'_> {
+    pub fn ignores(&self, siblings: &Siblings) -> bool {
+        self.replaces_others
+            && Some(siblings.job) == self.job
+            && siblings.template.id() != self.waiting.pod.template.id()
+    }
+}
+
+impl Constraints {
+    pub fn leave_open(&mut self, what: &'static str) {
+        if !self.unevaluated.contains(&what) {
+            self.unevaluated.push(what);
+        }
+    }
+
+    /// Says why so few nodes are left, and where a new one would have to be.
+    pub fn narrow(&mut self, why: String, place: String) {
+        self.narrowed_by =
+            Some(self.narrowed_by.take().map_or(why.clone(), |earlier| format!("{earlier} {why}")));
+        if self.new_node == NewNode::Helps {
+            self.new_node = NewNode::Only(place);
+        }
+    }
+
+    pub fn take_eligibility(&mut self) -> Eligibility {
+        let eligibility = Eligibility::new(&self.unhealthy, std::mem::take(&mut self.exclusions));
+        Eligibility {
+            narrowed_by: self.narrowed_by.take(),
+            new_node: std::mem::take(&mut self.new_node),
+            ..eligibility
+        }
+    }
+}

@@ -1,0 +1,99 @@
+//! Changes as pod fields, Spark settings and kubectl commands.
+
+use std::sync::Arc;
+
+use super::cost::Shape;
+use super::identity::{POD, SPARK};
+use super::intern::Interned;
+use super::node::CORDONED;
+use super::objects::Limit;
+use crate::model::{Fix, JobRef, Name, Node, Resource, SettingWriter, words};
+
+pub struct PodSettings {
+    pub shape: Interned<Shape>,
+    pub noun: &'static str,
+    pub coordinator_noun: Option<&'static str>,
+    /// Its namespace's LimitRanges.
+    pub bounds: Arc<[Limit]>,
+    /// The classes that may preempt, the lowest first. None if they are not known.
+    pub priority_classes: Option<Arc<[(i32, Name)]>>,
+    /// It outranks everything below this already.
+    pub preempts_below: i32,
+}
+
+/// `kubectl VERB --namespace=NAMESPACE KIND/NAME`, with each name as one word.
+pub fn kubectl(verb: &str, kind: &str, key: &str) -> Option<String> {
+    let (namespace, name) = key.split_once('/')?;
+    let [kind, namespace, name] = [&kind.to_lowercase(), namespace, name].map(words::shell_word);
+    Some(format!("kubectl {verb} --namespace={namespace} {kind}/{name}"))
+}
+
+/// The same, for a merge patch.
+pub fn kubectl_patch(kind: &str, key: &str, patch: &serde_json::Value) -> Option<String> {
+    Some(format!(
+        "{} --type=merge --patch={}",
+        kubectl("patch", kind, key)?,
+        words::shell_word(&patch.to_string())
+    ))
+}
+
+pub fn stop_jobs(jobs: &[JobRef]) -> Option<String> {
+    let stop = |job: &JobRef| match job.kind.as_deref()? {
+        // Executors belong to their driver's pod, and go with it.
+        POD | SPARK => kubectl("delete", POD, &job.id),
+        kind @ ("Deployment" | "StatefulSet" | "ReplicaSet") => {
+            Some(kubectl("scale", kind, &job.id)? + " --replicas=0")
+        }
+        kind @ ("Job" | "PyTorchJob" | "TFJob" | "MPIJob" | "JobSet" | "RayJob" | "RayCluster") => {
+            kubectl("delete", kind, &job.id)
+        }
+        // Deleting a CronJob, say, would end more than the run that is in the way.
+        _ => None,
+    };
+    Some(jobs.iter().map(stop).collect::<Option<Vec<_>>>()?.join(" && "))
+}
+
+impl SettingWriter for PodSettings {
+    fn noun(&self) -> &'static str {
+        self.noun
+    }
+
+    fn coordinator_noun(&self) -> Option<&'static str> {
+        self.coordinator_noun
+    }
+
+    fn lower(&self, resource: &Resource, amount: i64) -> Option<String> {
+        self.shape.lower(resource, amount, &self.bounds)
+    }
+
+    fn restore_node(&self, node: &Node) -> Option<String> {
+        (node.problem.as_deref() == Some(CORDONED))
+            .then(|| format!("kubectl uncordon node/{}", words::shell_word(&node.name)))
+    }
+
+    fn stop_jobs(&self, jobs: &[JobRef]) -> Option<String> {
+        stop_jobs(jobs)
+    }
+
+    fn outrank(&self, victims: i32) -> Option<Fix> {
+        if victims < self.preempts_below {
+            return None;
+        }
+        let effect = "The scheduler then evicts work of lower priority to make room.";
+        Some(
+            match self
+                .priority_classes
+                .as_ref()
+                .and_then(|classes| classes.iter().find(|class| class.0 > victims))
+            {
+                Some((value, name)) => Fix::setting(
+                    format!("Give it the priority class {name} ({value}), if it matters that much. {effect}"),
+                    format!("priorityClassName={name}"),
+                ),
+                None => Fix::advice(format!(
+                    "Give it a priority class above {victims}, if it matters that much. {effect}"
+                )),
+            },
+        )
+    }
+}

@@ -1,0 +1,80 @@
+//! Joins the parts of Kubernetes to the traits that the rest of the program uses.
+
+use anyhow::{Context, Result};
+
+use super::api::ApiServer;
+use super::config::{Config, Flags};
+use super::paste::Pastes;
+use super::state::Kubernetes;
+use super::{metrics, profile, snapshot};
+use crate::http::HttpError;
+use crate::logline::Log;
+use crate::model::{Sample, Snapshot, System};
+use crate::source::{ApiError, Cluster, OVERLOADED, Section, Settings, View, usual_advice};
+
+impl Section for Config {
+    type Cluster = Kubernetes;
+    type Api = ApiServer;
+    type Pastes = Pastes;
+    type Flags = Flags;
+
+    fn apply(&mut self, flags: &Flags) -> Result<()> {
+        self.log = flags.kubernetes_log.clone().or(self.log.take());
+        self.kubeconfig = flags.kubeconfig.clone().or(self.kubeconfig.take());
+        self.enabled |= flags.kubernetes;
+        Ok(())
+    }
+
+    fn connect(&self) -> Result<Option<ApiServer>> {
+        let connect = || ApiServer::new(self.kubeconfig.as_deref(), self.context.as_deref());
+        self.has_api().then(connect).transpose().context("`kubernetes`")
+    }
+
+    fn has_same_sources(&self, other: &Self) -> bool {
+        (self.enabled, &self.kubeconfig, &self.context, &self.log)
+            == (other.enabled, &other.kubeconfig, &other.context, &other.log)
+    }
+
+    fn advice(error: &ApiError) -> String {
+        let advice = match (error, error.status()) {
+            (_, Some(403)) => {
+                "Grant list and watch on nodes and pods, and if you can on the other kinds that docs/security.md lists."
+            }
+            (ApiError::Http(HttpError::Credentials { .. }), _) | (_, Some(401)) => {
+                "See whether `kubectl get nodes` works with the same kubeconfig."
+            }
+            // The error itself says what to do about the certificate.
+            (ApiError::Http(error), _) if error.is_about_a_certificate() => {
+                "kubectl accepts some certificates that schedwatch refuses."
+            }
+            (ApiError::Http(HttpError::TooLarge { .. } | HttpError::Timeout { .. }), _) => OVERLOADED,
+            _ => return usual_advice(profile::SYSTEM, error),
+        };
+        advice.into()
+    }
+}
+
+impl Cluster for Kubernetes {
+    const SYSTEM: System = profile::SYSTEM;
+    type Config = Config;
+
+    fn read_log(&mut self, block: &[u8], log: &mut Log) {
+        self.read_log(block, log);
+    }
+
+    fn log_is_active(&self) -> bool {
+        self.log_is_active()
+    }
+
+    fn tick(&mut self, view: &View) {
+        self.tick(view);
+    }
+
+    fn snapshot(&self, config: &Config, view: &View) -> Snapshot {
+        snapshot::snapshot(self, config, view)
+    }
+
+    fn counters(&self) -> Vec<Sample> {
+        metrics::counters(self)
+    }
+}

@@ -1,0 +1,23 @@
+//! Hadoop YARN: the ResourceManager's log, REST API and JMX, under the Capacity and Fair schedulers.
+
+pub mod answers;
+mod api;
+mod config;
+pub mod diagnostics;
+pub mod log;
+mod logged;
+mod metrics;
+mod nodes;
+mod paste;
+mod profile;
+mod progress;
+mod queues;
+mod scheduler;
+mod settings;
+mod snapshot;
+mod state;
+mod surplus;
+mod system;
+
+pub use config::Config;
+pub use state::Yarn;

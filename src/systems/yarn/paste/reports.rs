@@ -1,0 +1,81 @@
+//! Application reports, from `yarn application -status` or a client's log, and bare diagnostics.
+
+use crate::systems::yarn::profile::SYSTEM;
+use std::sync::LazyLock;
+
+use regex::Regex;
+
+use crate::lenient::Number;
+use crate::logline::pattern;
+use crate::model::SourceKind;
+use crate::source::paste::{PasteContext, Record};
+use crate::systems::yarn::answers::App;
+use crate::systems::yarn::diagnostics::Diagnostics;
+
+const MAX_APPS: usize = 20_000;
+
+pub fn read(records: &[Record], apps: &mut Vec<App>, context: &mut PasteContext) {
+    static REPORT: LazyLock<Regex> =
+        LazyLock::new(|| pattern(r"Application report for (application_\d+_\d+) \(state: (\w+)\)"));
+    // Not anchored, so that a report flattened to one line is read too.
+    static FIELD: LazyLock<Regex> = LazyLock::new(|| {
+        pattern(concat!(
+            r"(?:^|\s)(Application-Id|application identifier|State|yarnAppState|Queue|queue|appQueue|User|user|appUser",
+            r"|Start-Time|start time|appStartTime|Application-Type|Application-Name) ?: +(\S+)",
+        ))
+    });
+    let mut current = None;
+    for Record { text, .. } in records {
+        if let Some(found) = REPORT.captures(text) {
+            current = select(&found[1], apps, context);
+            current.into_iter().for_each(|at| apps[at].state = found[2].into());
+        }
+        for found in FIELD.captures_iter(text) {
+            let (key, value) = (&found[1], &found[2]);
+            if matches!(key, "Application-Id" | "application identifier") && value.starts_with("application_")
+            {
+                current = select(value, apps, context);
+            }
+            let Some(app) = current.map(|at| &mut apps[at]) else { continue };
+            match key {
+                "State" | "yarnAppState" => app.state = value.into(),
+                "Queue" | "queue" | "appQueue" => app.queue = value.into(),
+                "User" | "user" | "appUser" => app.user = value.into(),
+                "Start-Time" | "start time" | "appStartTime" => {
+                    app.started_time = Number(value.parse().ok().filter(|at| *at > 0.0))
+                }
+                "Application-Type" => app.application_type = value.into(),
+                "Application-Name" => {
+                    app.name = text[found.get(2).map_or(0, |name| name.start())..]
+                        .split(['\t'])
+                        .next()
+                        .unwrap_or(value)
+                        .split(" Application-Type")
+                        .next()
+                        .unwrap_or(value)
+                        .into()
+                }
+                _ => {}
+            }
+        }
+        if Diagnostics(text).reason().is_some() {
+            let Some(at) = current.or_else(|| select("", apps, context)) else { continue };
+            let app = &mut apps[at];
+            app.diagnostics = text.as_str().into();
+            if app.state.is_empty() {
+                app.state = "ACCEPTED".into();
+            }
+        }
+    }
+}
+
+/// The index of the application, added if it is new.
+fn select(id: &str, apps: &mut Vec<App>, context: &mut PasteContext) -> Option<usize> {
+    context.saw(SYSTEM, SourceKind::Api);
+    apps.iter().rposition(|app| *app.id == *id).or_else(|| {
+        (apps.len() < MAX_APPS).then(|| {
+            apps.push(App { id: id.into(), source: Some(context.source.clone()), ..App::default() });
+            apps.len() - 1
+        })
+    })
+}

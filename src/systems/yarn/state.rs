@@ -1,0 +1,281 @@
+//! Folds the log's events and the API's answers into one picture of the cluster.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use jiff::{SignedDuration, Timestamp};
+
+use super::answers::{Answers, App};
+use super::log::{self, Action, Event, MARKERS, Step};
+use super::progress::Progress;
+use super::queues;
+use super::surplus::Surplus;
+use crate::logline::{Line, Log, Read, find_stamp};
+use crate::model::bounded::{self, LabelledCounters, Table, Tracked, UNKNOWN};
+use crate::model::clock::SourceClock;
+use crate::model::{DualSourceCounter, Evidence, Name, Resources};
+use crate::source::View;
+
+/// A job that holds its containers for days is in the log only at its start and end.
+const FORGET_AFTER: SignedDuration = SignedDuration::from_hours(7 * 24);
+const MAX_QUEUES: usize = 10_000;
+
+#[derive(Default)]
+pub struct Yarn {
+    /// By id, without `application_`.
+    pub(super) apps: Table<History>,
+    pub(super) answers: Option<Answers>,
+    /// Containers allocated, and released unused, by queue.
+    pub(super) totals: LabelledCounters<2>,
+    pub(super) has_log: bool,
+    /// For how many polls in a row the queues have held more applications than were listed.
+    pub(super) hiding: u32,
+    pub(super) failed_over: Option<Timestamp>,
+    pub(super) last_allocation: Option<Timestamp>,
+    pub(super) unhealthy_node: Option<Evidence>,
+    pub(super) clock: SourceClock,
+    /// Full paths of leaf queues.
+    leaves: BTreeSet<Name>,
+    counts: BTreeMap<Name, DualSourceCounter>,
+    standby: bool,
+    jmx_up: bool,
+    /// JMX failed before it had ever answered, so the log may have been counting alone.
+    jmx_late: bool,
+    touched: Vec<Box<[u8]>>,
+}
+
+/// What is remembered of one application.
+#[derive(Default)]
+pub struct History {
+    pub queue: Option<Name>,
+    pub user: Option<Name>,
+    pub ended: bool,
+    pub last_grant: Option<Timestamp>,
+    pub surplus: Surplus,
+    /// The line from which it has waited for its application master. Never from the backlog.
+    pub accepted: Option<Evidence>,
+    pub awaits_activation: bool,
+    activated: bool,
+    /// An ask that the scheduler threw out, with no grant since.
+    pub invalid_ask: Option<Evidence>,
+    /// Its master's size, if it was ever seen to hold nothing else.
+    pub master: Option<Box<Resources>>,
+    /// None until the API has listed it.
+    pub progress: Option<Box<Progress>>,
+    /// Allocations and releases from the log that have yet to be metered.
+    logged: [u64; 2],
+}
+
+impl Tracked for History {
+    fn is_over(&self) -> bool {
+        self.ended && self.logged == [0; 2]
+    }
+}
+
+pub fn key(id: &str) -> &[u8] {
+    id.strip_prefix("application_").unwrap_or(id).as_bytes()
+}
+
+/// A line without its stamp, level and logger.
+fn message(line: &mut Line) -> Evidence {
+    let start = find_stamp(line.whole()).map_or(0, |stamp| stamp.end);
+    let logger = crate::logline::split(&line.head[start.min(line.head.len())..], ": ");
+    line.quote(start + logger.map_or(0, |(before, _)| before.len() + 2))
+}
+
+impl History {
+    fn read(&mut self, action: Action, line: &mut Line) {
+        match action {
+            Action::Container(container, step) => {
+                if step == Step::Allocated {
+                    (self.last_grant, self.accepted, self.invalid_ask) = (line.time(), None, None);
+                }
+                self.logged[0] += u64::from(step == Step::Allocated && line.counts());
+                self.logged[1] += u64::from(step == Step::ReleasedUnused && line.counts());
+                self.surplus.read(container, step, line);
+            }
+            Action::Accepted => self.accepted = line.counts().then(|| message(line)),
+            Action::Ended => (self.ended, self.accepted, self.surplus) = (true, None, Surplus::default()),
+            Action::Queued { queue, user } => {
+                self.queue.get_or_insert_with(|| bounded::name(queue));
+                self.user = user.map(bounded::name);
+            }
+            // Activation is logged first, so only an application that was not activated is still marked.
+            Action::Added { queue } => {
+                self.queue = self
+                    .queue
+                    .take()
+                    .filter(|known| known.starts_with("root."))
+                    .or(Some(bounded::name(queue)));
+                self.awaits_activation = !std::mem::take(&mut self.activated);
+            }
+            Action::Activated => (self.activated, self.awaits_activation) = (!self.awaits_activation, false),
+            Action::Master(master) => {
+                self.surplus.name_master(master);
+                self.accepted = None;
+            }
+            Action::InvalidAsk => self.invalid_ask = line.counts().then(|| message(line)),
+        }
+    }
+
+    fn list(&mut self, app: &App, clock: &mut SourceClock, polled_before: bool, now: Timestamp) {
+        if app.running() == Some(1) {
+            self.master = Some(Box::new(app.allocated()));
+        }
+        let arrived = polled_before && self.progress.is_none();
+        self.last_grant =
+            self.last_grant.max(self.progress.get_or_insert_default().update(app, clock, arrived, now));
+        (self.queue, self.ended) = (Some(app.queue.0.clone()), !app.is_live());
+    }
+}
+
+impl Yarn {
+    pub fn take_answers(&mut self, answers: Answers, now: Timestamp) {
+        let (mut queued, mut has_pending) = (0u32, false);
+        for queue in queues::tree(&answers).into_iter().filter(|queue| queue.is_leaf) {
+            let counts = [queue.queue.num_active_applications, queue.queue.num_pending_applications];
+            queued = counts.iter().filter_map(|count| count.count()).fold(queued, u32::saturating_add);
+            has_pending |= queue.queue.num_pending_applications.count() > Some(0);
+            self.learn_leaf(queue.path);
+        }
+        let live = answers.apps.iter().filter(|app| app.is_live()).count();
+        // The two answers are moments apart, so a small difference means nothing.
+        let lacks_pending = has_pending && answers.apps.iter().all(|app| &*app.state != "ACCEPTED");
+        self.hiding = if answers.all_apps && (lacks_pending || queued as usize > live * 2) {
+            self.hiding + 1
+        } else {
+            0
+        };
+        if answers.all_apps {
+            self.apps.values_mut().for_each(|history| history.ended |= history.progress.is_some());
+        }
+        answers.live_skew.into_iter().for_each(|skew| self.clock.observe(skew));
+        for app in &answers.apps {
+            self.apps.mention(key(&app.id)).list(app, &mut self.clock, self.answers.is_some(), now);
+        }
+
+        let beans = answers.beans.as_deref().unwrap_or_default();
+        self.jmx_up = !beans.is_empty();
+        let adopt = !(self.jmx_up && std::mem::take(&mut self.jmx_late)) || self.totals.is_empty();
+        let parents: BTreeSet<_> =
+            beans.iter().filter_map(|bean| Some(bean.queue.rsplit_once('.')?.0)).collect();
+        for bean in beans.iter().filter(|bean| !parents.contains(&*bean.queue)) {
+            let (Some(reading), true) =
+                (bean.aggregate_containers_allocated.whole(), self.counts.len() < MAX_QUEUES)
+            else {
+                continue;
+            };
+            let added = self.counts.entry(bean.queue.0.clone()).or_default().poll(
+                reading.max(0) as u64,
+                adopt,
+                false,
+            );
+            self.totals.add(&bean.queue.0, [added, 0]);
+        }
+        self.answers = Some(answers);
+        if !self.jmx_up {
+            self.lose_api();
+        }
+    }
+
+    pub(super) fn lose_api(&mut self) {
+        self.jmx_up = false;
+        self.jmx_late |= self.counts.values().all(|counter| counter.reading().is_none());
+    }
+
+    /// What a new ResourceManager counts includes the containers that it recovered.
+    pub(super) fn fail_over(&mut self, now: Timestamp) {
+        self.failed_over = Some(now);
+        self.counts.values_mut().for_each(DualSourceCounter::rebase);
+    }
+
+    /// A leaf queue's full path, from either of the names that YARN uses for it.
+    pub(super) fn path(&self, queue: &Name) -> Option<Name> {
+        if queue.starts_with("root.") {
+            return Some(queue.clone());
+        }
+        let mut matching = self
+            .leaves
+            .iter()
+            .filter(|path| path.strip_suffix(&**queue).is_some_and(|rest| rest.ends_with('.')));
+        matching.next().filter(|_| matching.next().is_none()).cloned()
+    }
+
+    fn learn_leaf(&mut self, path: Name) {
+        if self.leaves.len() >= MAX_QUEUES {
+            self.leaves.clear();
+        }
+        self.leaves.insert(path);
+    }
+
+    fn read_event(&mut self, event: Event, line: &mut Line) {
+        match event {
+            Event::App { key, did } => {
+                let history = self.apps.mention(key);
+                let was_counted = history.logged == [0; 2];
+                history.read(did, line);
+                if was_counted && history.logged != [0; 2] {
+                    self.touched.push(key.into());
+                }
+                if let Action::Container(_, Step::Allocated) = did {
+                    (self.standby, self.last_allocation) = (false, history.last_grant);
+                }
+            }
+            Event::QueuePath(path) if str::from_utf8(path).is_ok_and(|path| !self.leaves.contains(path)) => {
+                self.learn_leaf(bounded::name(path));
+            }
+            Event::Unhealthy => self.unhealthy_node = Some(message(line)),
+            Event::Leading(leading) => {
+                self.standby = !leading;
+                if !leading {
+                    self.count_log();
+                    self.apps.clear();
+                }
+            }
+            Event::QueuePath(_) | Event::Nothing => {}
+        }
+    }
+
+    fn count_log(&mut self) {
+        for key in std::mem::take(&mut self.touched) {
+            let Some(history) = self.apps.get_mut(&key) else { continue };
+            let ([allocated, released], queue) = (std::mem::take(&mut history.logged), history.queue.clone());
+            let path = queue.and_then(|queue| self.path(&queue));
+            let allocated = match &path {
+                Some(path) if self.counts.len() < MAX_QUEUES => {
+                    self.counts.entry(path.clone()).or_default().log(allocated, self.jmx_up)
+                }
+                // JMX will count these under their real queue.
+                _ if self.jmx_up => 0,
+                _ => allocated,
+            };
+            if path.is_some() || [allocated, released] != [0; 2] {
+                self.totals.add(&path.unwrap_or_else(|| UNKNOWN.into()), [allocated, released]);
+            }
+        }
+    }
+}
+
+impl Yarn {
+    pub fn read_log(&mut self, block: &[u8], log: &mut Log) {
+        self.has_log = true;
+        log.scan(block, &MARKERS, |marker, line| match log::parse(marker, line.head, line.rest) {
+            Ok(event) => {
+                self.read_event(event, line);
+                Read::Understood
+            }
+            Err(outcome) => outcome,
+        });
+        self.count_log();
+    }
+
+    pub fn log_is_active(&self) -> bool {
+        !self.standby
+    }
+
+    /// Forgets what has expired.
+    pub fn tick(&mut self, view: &View) {
+        self.has_log |= view.log;
+        self.apps.sweep(view.now, FORGET_AFTER);
+        self.totals.sweep(view.now);
+    }
+}
