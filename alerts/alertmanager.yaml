@@ -17,8 +17,9 @@ route:
       receiver: nobody
 
     # Only the platform can fix these. Fifty jobs behind one dead pool make one page, whoever owns them.
+    # So do the gangs in one deadlock, which may belong to different teams.
     - matchers:
-        - cause=~"no_scheduler|no_usable_nodes|am_limit|autoscaler_blocked|stranded_resources|offers_hoarded|offers_starved|fragmented|cluster_full"
+        - cause=~"no_scheduler|no_usable_nodes|am_limit|gang_deadlock|autoscaler_blocked|stranded_resources|offers_hoarded|offers_starved|fragmented|cluster_full"
       group_by: [cluster, alertname, system, pool]
       routes:
         - matchers: ['severity="critical"']
