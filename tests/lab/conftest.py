@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from harness.agent import SHORT_BUDGETS, Agent
+from harness.agent import BUDGET_SECONDS, SHORT_INTERVAL, Agent
 from harness.alertmanager import Alertmanager, Webhook
 from harness.prometheus import Prometheus
 from harness.web import Json
@@ -18,7 +18,7 @@ from yarn import cluster as yarn
 
 def pytest_addoption(parser: pytest.Parser) -> None:
     group = parser.getgroup("schedwatch lab")
-    group.addoption("--clusters", type=int, default=60, help="cases of the differential test")
+    group.addoption("--clusters", type=int, default=30, help="live cases of the differential test")
     group.addoption("--first-seed", type=int, default=0, help="seed of its first case")
     group.addoption("--spark", action="store_true", help="also run a real Spark job on YARN")
 
@@ -45,8 +45,8 @@ def cleanup() -> Iterator[ExitStack]:
 def start_agent(tmp_path: Path, cleanup: ExitStack) -> Callable[..., Agent]:
     """Runs the agent with the given flags, and budgets of seconds. Its sources must be up."""
 
-    def start(*flags: str | Path) -> Agent:
-        agent = Agent(tmp_path, "run", *SHORT_BUDGETS, *flags)
+    def start(*flags: str | Path, budget: int = BUDGET_SECONDS) -> Agent:
+        agent = Agent(tmp_path, "run", *SHORT_INTERVAL, f"--stall-after={budget}s", *flags)
         cleanup.callback(agent.process.kill)
         agent.wait_for_sources()
         return agent

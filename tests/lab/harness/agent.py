@@ -12,7 +12,8 @@ from harness.wait import eventually, throughout, until
 from harness.web import Json, fetch, get_json
 
 BUDGET_SECONDS = 2
-SHORT_BUDGETS = ("--interval", "1s", "--stall-after", f"{BUDGET_SECONDS}s")
+SHORT_INTERVAL = ("--interval", "1s")
+SHORT_BUDGETS = (*SHORT_INTERVAL, "--stall-after", f"{BUDGET_SECONDS}s")
 # Long enough for a wrong finding to be made, outlast its budget and be scraped.
 QUIET_SECONDS = BUDGET_SECONDS + 2.5
 EXPLAIN_EXIT_CODES = {"clear": 0, "stuck": 1, "degraded": 1, "cannot_tell": 3}

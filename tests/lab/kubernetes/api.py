@@ -3,11 +3,13 @@
 import itertools
 import json
 import ssl
+from collections.abc import Iterator
+from contextlib import closing
 from datetime import UTC, datetime
 from http import HTTPStatus
 
 from harness.wait import until
-from harness.web import Json, fetch
+from harness.web import Json, connect, exchange, fetch
 from kubernetes import objects
 
 NAMESPACE = "/api/v1/namespaces/default"
@@ -30,7 +32,9 @@ def now() -> str:
 
 
 class Api:
-    def __init__(self, url: str, token: str, tls: ssl.SSLContext) -> None:
+    def __init__(self, url: str, token: str, tls: ssl.SSLContext, keep_alive: bool = False) -> None:
+        """`keep_alive` is faster, but does not survive a restart of the API server."""
+        self._connection = connect(url, tls) if keep_alive else None
         self._url = url
         self._authorization = {"Authorization": f"Bearer {token}"}
         self._tls = tls
@@ -40,7 +44,19 @@ class Api:
         headers = dict(self._authorization)
         if method == "PATCH":
             headers["Content-Type"] = "application/strategic-merge-patch+json"
+        if self._connection:
+            return exchange(self._connection, self._url + path, method, body, headers)
         return fetch(self._url + path, method, body, headers, self._tls)
+
+    def changes(self, collection: str, item: Json) -> Iterator[Json]:
+        """Each later version of a stored object, for up to 25 s."""
+        name, version = item["metadata"]["name"], item["metadata"]["resourceVersion"]
+        query = f"watch=1&timeoutSeconds=25&resourceVersion={version}"
+        target = f"{collection}?{query}&fieldSelector=metadata.name={name}"
+        with closing(connect(self._url, self._tls)) as connection:
+            connection.request("GET", target, headers=self._authorization)
+            for line in connection.getresponse():
+                yield json.loads(line)["object"]
 
     def get(self, path: str) -> Json:
         return json.loads(self.raw(path))
@@ -82,6 +98,11 @@ class Api:
     def wait_until_bound(self, name: str) -> None:
         until(f"{name} to be bound", lambda: self.get(f"{PODS}/{name}")["spec"].get("nodeName"))
 
+    def start_every_pod(self) -> None:
+        for waiting in self.get(f"{PODS}?fieldSelector=status.phase=Pending")["items"]:
+            self.wait_until_bound(waiting["metadata"]["name"])
+            self.report_phase(waiting["metadata"]["name"])
+
     def wait_for_any_bound(self) -> str:
         """The name of a pod that has a node and has yet to start."""
         starting = f"{PODS}?fieldSelector=status.phase=Pending,spec.nodeName!="
@@ -105,15 +126,6 @@ class Api:
         watch = f"{collection}?watch=1&timeoutSeconds=5&resourceVersion={version}"
         first_event = until("a watch event", lambda: self.raw(watch)).splitlines()[0]
         return bool(json.loads(first_event)["object"].get("code") == HTTPStatus.GONE)
-
-    def snapshot(self) -> Json:
-        """What `kubectl get nodes,pods -o json` prints."""
-        items = [
-            {"apiVersion": "v1", "kind": kind, **item}
-            for kind, path in (("Node", NODES), ("Pod", PODS))
-            for item in self.get(path)["items"]
-        ]
-        return {"apiVersion": "v1", "kind": "List", "items": items}
 
     def _decided(self, name: str) -> Json:
         pod = self.get(f"{PODS}/{name}")

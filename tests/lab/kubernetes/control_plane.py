@@ -1,6 +1,7 @@
 """etcd, kube-apiserver, kube-scheduler and a few controllers, on 127.0.0.1."""
 
 import ssl
+from collections.abc import Iterable, Sequence
 from contextlib import ExitStack
 from pathlib import Path
 from typing import Self
@@ -8,19 +9,23 @@ from typing import Self
 from harness.install import conda
 from harness.process import Daemon, free_port, run
 from harness.wait import until
-from harness.web import fetch, get_json
+from harness.web import Json, fetch, get_json
 from kubernetes.api import NODES, Api
 from kubernetes.credentials import Credentials
+from kubernetes.kinds import READ, Kind
 
 VERSION = "1.34.3"
 READER = "reader"
-READER_RESOURCES = "nodes,pods,events,resourcequotas"
+RBAC = "/apis/rbac.authorization.k8s.io/v1"
+DEFINITIONS = "/apis/apiextensions.k8s.io/v1/customresourcedefinitions"
 
 # No node controllers: they would mark every node without a kubelet unreachable.
-CONTROLLERS = "replicaset,resourcequota,persistentvolume-binder"
+CONTROLLERS = ("replicaset", "resourcequota", "persistentvolume-binder")
 # Nothing would ever lift the not-ready taint that TaintNodesByCondition gives a new node, nor the
 # finalizers of StorageObjectInUseProtection.
 DISABLED_ADMISSION = "ServiceAccount,TaintNodesByCondition,StorageObjectInUseProtection"
+# Trades memory for processor time, of which the lab has less.
+GO = {"GOGC": "400"}
 
 
 def programs() -> Path:
@@ -29,7 +34,14 @@ def programs() -> Path:
 
 
 class ControlPlane:
-    def __init__(self, directory: Path) -> None:
+    def __init__(
+        self,
+        directory: Path,
+        controllers: Sequence[str] = CONTROLLERS,
+        definitions: Sequence[Json] = (),
+    ) -> None:
+        self._definitions = definitions
+        self._controllers = controllers
         self.directory = directory
         self.scheduler_log = directory / "kube-scheduler.log"
         self._port = free_port()
@@ -46,9 +58,10 @@ class ControlPlane:
         try:
             self._start_etcd()
             self._start_api_server()
+            self._define_kinds()
             self._start_controllers()
             self._start_scheduler()
-            self.authorise(READER, READER_RESOURCES)
+            self.authorise(READER, READ.values())
         except BaseException:
             self._running.close()
             raise
@@ -61,18 +74,21 @@ class ControlPlane:
         """The agent's flags."""
         return [f"--kubeconfig={self.reader_kubeconfig}", f"--kubernetes-log={self.scheduler_log}"]
 
-    def api_as(self, user: str) -> Api:
-        return Api(self.url, self.credentials.tokens[user], self._tls)
+    def api_as(self, user: str, keep_alive: bool = False) -> Api:
+        return Api(self.url, self.credentials.tokens[user], self._tls, keep_alive)
 
     def kubectl(self, *arguments: str | Path, stdin: str = "") -> str:
         own = [f"--kubeconfig={self.admin_kubeconfig}", f"--cache-dir={self.directory}/cache"]
         return run(programs() / "kubectl", *own, *arguments, stdin=stdin)
 
-    def authorise(self, user: str, resources: str) -> None:
-        """Lets the user list and watch these resources."""
-        self.kubectl("create", "clusterrole", user, "--verb=list,watch", f"--resource={resources}")
-        binding = [f"--clusterrole={user}", f"--user={user}"]
-        self.kubectl("create", "clusterrolebinding", user, *binding)
+    def authorise(self, user: str, kinds: Iterable[Kind]) -> None:
+        """Lets the user list and watch these kinds."""
+        verbs, named = ["list", "watch"], {"metadata": {"name": user}}
+        rules = [{"apiGroups": [k.group], "resources": [k.plural], "verbs": verbs} for k in kinds]
+        self.api.create(f"{RBAC}/clusterroles", {**named, "rules": rules})
+        role, subject = {"kind": "ClusterRole", "name": user}, {"kind": "User", "name": user}
+        binding = {**named, "roleRef": role, "subjects": [subject]}
+        self.api.create(f"{RBAC}/clusterrolebindings", binding)
         # The API server applies a new role and its binding a moment after it has stored them.
         until(f"{user} to be authorised", lambda: self.api_as(user).raw(f"{NODES}?limit=1"))
 
@@ -85,7 +101,7 @@ class ControlPlane:
 
     def _spawn(self, program: str, **flags: object) -> Daemon:
         options = [f"--{name.replace('_', '-')}={value}" for name, value in flags.items()]
-        daemon = Daemon([programs() / program, *options], self.directory / f"{program}.log")
+        daemon = Daemon([programs() / program, *options], self.directory / f"{program}.log", GO)
         self._running.callback(daemon.kill)
         return daemon
 
@@ -103,6 +119,7 @@ class ControlPlane:
             "etcd",
             data_dir=self.directory / "etcd",
             logger="zap",
+            unsafe_no_fsync="true",
             listen_client_urls=self._etcd_url,
             advertise_client_urls=self._etcd_url,
             listen_peer_urls=peer,
@@ -132,6 +149,13 @@ class ControlPlane:
     def _wait_for_api_server(self) -> None:
         self._api_server.wait_until("the API server", lambda: self.api.raw("/readyz") == b"ok")
 
+    def _define_kinds(self) -> None:
+        """Comes before the controllers, which look for new kinds only every 30 s."""
+        for definition in self._definitions:
+            self.api.create(DEFINITIONS, definition)
+            name = definition["metadata"]["name"]
+            self.kubectl("wait", "--for=condition=Established", f"crd/{name}")
+
     def _start_controllers(self) -> None:
         self._spawn(
             "kube-controller-manager",
@@ -139,8 +163,10 @@ class ControlPlane:
             secure_port=0,
             leader_elect="false",
             flex_volume_plugin_dir=self.directory / "flex",
-            controllers=CONTROLLERS,
-            pvclaimbinder_sync_period="1s",
+            controllers=",".join(self._controllers),
+            kube_api_qps=500,
+            kube_api_burst=500,
+            pvclaimbinder_sync_period="100ms",
         )
 
     def _start_scheduler(self) -> None:
@@ -152,6 +178,8 @@ class ControlPlane:
             leader_elect="false",
             kube_api_qps=500,
             kube_api_burst=500,
+            # So that a victim has been evicted by the time that its preemptor is nominated.
+            feature_gates="SchedulerAsyncPreemption=false",
             v=2,
         )
         ready = f"https://127.0.0.1:{port}/readyz"

@@ -13,6 +13,7 @@ USERS = {
     "admin": "system:masters",
     "system:kube-scheduler": "",
     "reader": "",
+    "released-reader": "",
     "pod-reader": "",
     "nobody": "",
 }

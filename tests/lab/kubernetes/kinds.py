@@ -14,10 +14,13 @@ class Kind:
         return f"/{root}/{self.api_version}{scope}/{self.plural}"
 
     @property
+    def group(self) -> str:
+        return self.api_version.rpartition("/")[0]
+
+    @property
     def resource(self) -> str:
         """As kubectl names it."""
-        group = self.api_version.rpartition("/")[0]
-        return f"{self.plural}.{group}" if group else self.plural
+        return f"{self.plural}.{self.group}" if self.group else self.plural
 
 
 RELEASED = {

@@ -1,5 +1,6 @@
 """Manifests for the lab's nodes and pods."""
 
+import copy
 import hashlib
 import uuid
 from collections.abc import Mapping
@@ -54,10 +55,59 @@ def pod(name: str, requests: Quantities | None = None, metadata: Json = None, **
     }
 
 
-def owned_by(kind: str, name: str) -> Json:
+def owned_by(kind: str, name: str, api_version: str = "apps/v1") -> Json:
     uid = str(uuid.uuid5(uuid.NAMESPACE_OID, name))
-    owner = {"apiVersion": "apps/v1", "kind": kind, "name": name, "uid": uid, "controller": True}
+    owner = {"apiVersion": api_version, "kind": kind, "name": name, "uid": uid, "controller": True}
     return {"ownerReferences": [owner]}
+
+
+def volume(name: str, **spec: Json) -> Json:
+    usual = {
+        "capacity": {"storage": "1Gi"},
+        "accessModes": ["ReadWriteOnce"],
+        "volumeMode": "Filesystem",
+        "csi": {"driver": "disk.example.com", "volumeHandle": name},
+    }
+    return {"metadata": {"name": name}, "spec": usual | spec}
+
+
+def claim(name: str, namespace: str = "default", **spec: Json) -> Json:
+    usual = {
+        "resources": {"requests": {"storage": "1Gi"}},
+        "accessModes": ["ReadWriteOnce"],
+        "volumeMode": "Filesystem",
+    }
+    return {"metadata": {"name": name, "namespace": namespace}, "spec": usual | spec}
+
+
+def mount(claim_name: str) -> Json:
+    """An entry of a pod's `volumes`."""
+    return {"name": claim_name, "persistentVolumeClaim": {"claimName": claim_name}}
+
+
+def pytorch_pods(template: Json, count: int) -> list[Json]:
+    """A master and its workers, as Kubeflow's operator makes them. The job has the pod's name."""
+    job = template["metadata"]["name"]
+    members = []
+    for role, index in [("master", 0), *(("worker", index) for index in range(count - 1))]:
+        labels = {
+            "job-name": job,
+            "operator-name": "pytorchjob-controller",
+            "replica-type": role,
+            "replica-index": str(index),
+            **({"job-role": role} if role == "master" else {}),
+        }
+        member = copy.deepcopy(template)
+        metadata = member["metadata"]
+        metadata |= {"name": f"{job}-{role}-{index}"} | owned_by(
+            "PyTorchJob", job, "kubeflow.org/v1"
+        )
+        metadata.setdefault("labels", {}).update(
+            {f"training.kubeflow.org/{key}": value for key, value in labels.items()}
+        )
+        member["spec"]["containers"][0]["env"] = [{"name": "PET_NNODES", "value": str(count)}]
+        members.append(member)
+    return members
 
 
 def replica_set(name: str, template: Json) -> Json:

@@ -8,14 +8,9 @@ from harness.agent import alerting, explain
 from harness.wait import eventually
 from kubernetes import scenarios
 from kubernetes.api import PODS
+from kubernetes.kinds import KINDS
 from kubernetes.objects import nodes, owned_by, pod
 from kubernetes.scenarios import JOB, SCENARIOS
-
-
-def start_every_pod(api):
-    for waiting in api.get(f"{PODS}?fieldSelector=status.phase=Pending")["items"]:
-        api.wait_until_bound(waiting["metadata"]["name"])
-        api.report_phase(waiting["metadata"]["name"])
 
 
 @pytest.mark.parametrize("name", SCENARIOS)
@@ -31,7 +26,7 @@ def test_a_stall_gets_its_cause_and_clears(kube, start_agent, name):
     assert {found["cause"] for found in alerting(explain(*kube.sources()))} == {scenario.cause}
 
     scenario.cure(kube.api)
-    start_every_pod(kube.api)
+    kube.api.start_every_pod()
     agent.wait_until_clear()
 
 
@@ -66,7 +61,7 @@ def test_a_queue_that_drains_never_alerts(kube, start_agent):
 
 
 def test_without_events_or_quotas_it_carries_on_and_says_so(kube, start_agent):
-    kube.authorise("pod-reader", "nodes,pods")
+    kube.authorise("pod-reader", [KINDS["Node"], KINDS["Pod"]])
     scenarios.driver_too_large(kube.api)
     agent = start_agent(f"--kubeconfig={kube.credentials.kubeconfig('pod-reader')}")
 

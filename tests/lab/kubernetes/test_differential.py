@@ -1,19 +1,24 @@
 """schedwatch against the real kube-scheduler, on seeded random clusters."""
 
-from kubernetes.differential import Tally, compare
-from kubernetes.random_cluster import create_classes
+import pytest
+
+from kubernetes.differential.answers import CLUSTERS
+from kubernetes.differential.live import live
+from kubernetes.differential.replay import replay
 
 
-def test_every_verdict_and_fix_agrees_with_the_scheduler(kube, tmp_path, pytestconfig):
-    first = pytestconfig.getoption("--first-seed")
-    seeds = range(first, first + pytestconfig.getoption("--clusters"))
-    create_classes(kube.api)
-    tally = Tally()
+@pytest.mark.parametrize("half", [0, 1])
+def test_every_verdict_agrees_with_the_recorded_scheduler(half, tmp_path):
+    tally = replay(range(half, CLUSTERS, 2), tmp_path)
 
-    for seed in seeds:
-        compare(kube.api, seed, tmp_path, tally)
-
-    print(f"{len(seeds)} clusters: {dict(tally.outcomes)}")
-    print(f"clusters with each feature: {dict(tally.features.most_common())}")
     assert not tally.disagreements, "\n".join(tally.disagreements)
-    assert set(tally.outcomes) == {"fits", "does not fit", "lower_to"}, "too few cases to tell"
+
+
+def test_every_verdict_and_fix_agrees_with_the_running_scheduler(tmp_path, pytestconfig):
+    first = pytestconfig.getoption("--first-seed")
+    tally = live(range(first, first + pytestconfig.getoption("--clusters")), tmp_path)
+
+    print(tally)
+    assert not tally.disagreements, "\n".join(tally.disagreements)
+    for kind in ("pod binds", "pod is refused", "lower_to", "fix applied"):
+        assert any(name.startswith(kind) for name in tally.counts), f"too few cases: no {kind}"

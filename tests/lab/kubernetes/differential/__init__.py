@@ -1,0 +1,1 @@
+"""Puts the same questions to schedwatch and to the real scheduler, on seeded random clusters."""
