@@ -1,17 +1,21 @@
 """Generated nodes and pods, as an API server lists them and as kubectl saves them."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 
 from harness.web import Json
 from inputs.prototype import encoded
 from inputs.server import Query
 from kubernetes import objects
+from kubernetes.kinds import SERVED
 
 NAMESPACES = 50
 CREATED = "2026-01-01T00:00:00Z"
 SCHEDULED = {"type": "PodScheduled", "status": "True", "lastTransitionTime": CREATED}
+
+Source = tuple[Callable[[int], Json], int]
+"""Makes an object from its number, and says how many there are."""
 
 
 def node(number: int) -> Json:
@@ -44,15 +48,17 @@ class KubernetesApi(ABC):
     def reply(self, path: str, query: Query) -> bytes | None:
         if path == "/version":
             return encoded({"major": "1", "minor": "34", "gitVersion": "v1.34.3"})
-        kinds = {"/api/v1/nodes": (self._node, self.nodes), "/api/v1/pods": (self._pod, self._pods)}
-        make, count = kinds.get(path, (self._node, 0))
+        name = next((name for name, kind in SERVED.items() if kind.path() == path), None)
+        if name is None:
+            return None
+        make, count = self._sources().get(name, (self._node, 0))
         start = int(query.get("continue", 0))
         end = min(count, start + int(query.get("limit", count)))
         metadata = {"resourceVersion": "1", **({"continue": str(end)} if end < count else {})}
         return encoded({"metadata": metadata, "items": [make(n) for n in range(start, end)]})
 
     def save(self, directory: Path) -> Path:
-        """As `kubectl get nodes,pods -A -o json`, less the indentation."""
+        """As `kubectl get -A -o json` of every kind, less the indentation."""
         path = directory / "dump.json"
         with path.open("wb") as dump:
             dump.write(b'{"apiVersion":"v1","items":[')
@@ -61,12 +67,17 @@ class KubernetesApi(ABC):
             dump.write(b'],"kind":"List"}\n')
         return path
 
+    def _sources(self) -> dict[str, Source]:
+        """By kind. The API server's other kinds are served as empty lists."""
+        return {"Node": (self._node, self.nodes), "Pod": (self._pod, self._pods)}
+
     def _items(self) -> Iterator[Json]:
-        for kind, make, count in (("Node", self._node, self.nodes), ("Pod", self._pod, self._pods)):
-            yield from ({"apiVersion": "v1", "kind": kind, **make(n)} for n in range(count))
+        for kind, (make, count) in self._sources().items():
+            typed = {"apiVersion": SERVED[kind].api_version, "kind": kind}
+            yield from (typed | make(number) for number in range(count))
 
     def _node(self, number: int) -> Json:
-        return _stored(node(number), number)
+        return stored(node(number), number)
 
     def _bound(self, pod: Json, number: int, job: int) -> Json:
         """Running pods are dealt to the nodes in turn."""
@@ -84,10 +95,13 @@ class KubernetesApi(ABC):
     def _admitted(self, pod: Json, number: int, job: int) -> Json:
         pod["spec"]["schedulerName"] = "default-scheduler"
         pod["metadata"]["namespace"] = f"team-{job % NAMESPACES}"
-        return _stored(pod, self.nodes + number)
+        return stored(pod, self.nodes + number)
 
 
-def _stored(item: Json, serial: int) -> Json:
-    uid = f"00000000-0000-4000-8000-{serial:012}"
-    item["metadata"] |= {"uid": uid, "resourceVersion": "1", "creationTimestamp": CREATED}
+def uid(serial: int) -> str:
+    return f"00000000-0000-4000-8000-{serial:012}"
+
+
+def stored(item: Json, serial: int) -> Json:
+    item["metadata"] |= {"uid": uid(serial), "resourceVersion": "1", "creationTimestamp": CREATED}
     return item

@@ -15,6 +15,7 @@ from harness.wait import until
 from harness.web import Json, fetch
 from inputs import kubernetes_shapes, yarn_shapes
 from inputs.kubernetes_cluster import KubernetesCluster
+from inputs.kubernetes_workloads import KubernetesWorkloads
 from inputs.server import GeneratedCluster, Server
 from inputs.yarn_cluster import YarnCluster
 from trial import PATIENCE_SECONDS, Trial, explain
@@ -45,12 +46,13 @@ class Shape:
     explain_seconds: float | None = 0.5
 
 
-# In the released shapes, `explain` spends its time on reading, so that time has no target.
+# Where pods are many, `explain` spends its time on reading, so that time has no target.
 SHAPES = {
     "kubernetes-deadlock": Shape(kubernetes_shapes.Deadlocked),
     "kubernetes-affinities": Shape(kubernetes_shapes.OwnAffinities),
     "kubernetes-sizes": Shape(kubernetes_shapes.OwnSizes),
     "kubernetes-released": Shape(KubernetesCluster, 100, 100, explain_seconds=None),
+    "kubernetes-workloads": Shape(KubernetesWorkloads, 100, 100, explain_seconds=None),
     "yarn-deadlock": Shape(yarn_shapes.Deadlocked),
     "yarn-sizes": Shape(yarn_shapes.OwnSizes),
     "yarn-released": Shape(YarnCluster, 100, 100, explain_seconds=None),
