@@ -5,7 +5,7 @@ use std::borrow::Cow;
 use memchr::memrchr;
 use serde::Deserialize;
 
-use super::word;
+use super::fields::word;
 
 /// Above any line that the tailer delivers.
 const MAX_JOINED_BYTES: usize = 1 << 20;

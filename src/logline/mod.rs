@@ -3,6 +3,7 @@
 //! A block is searched for literals as a whole, so a line that holds none costs nothing more.
 
 mod envelope;
+mod fields;
 mod stamp;
 #[cfg(test)]
 mod tests;
@@ -15,6 +16,7 @@ use regex::Regex;
 use crate::model::clock::{future_note, is_future};
 use crate::model::{Evidence, Name};
 use envelope::Envelopes;
+pub use fields::{after, number, split, word};
 pub use stamp::{Clock, find_stamp};
 
 /// Literals, each with what it announces.
@@ -234,28 +236,4 @@ pub fn json_time(line: &[u8]) -> Option<Timestamp> {
 
 pub fn pattern(text: &str) -> Regex {
     Regex::new(text).expect("the pattern is a constant")
-}
-
-/// What lies before and after the first `separator`.
-pub fn split<'a>(text: &'a [u8], separator: &str) -> Option<(&'a [u8], &'a [u8])> {
-    // Lines are short, so setting up a substring searcher would cost more than the search.
-    let separator = separator.as_bytes();
-    let anchor = usize::from(separator.len() > 1 && separator[0] == b' ');
-    let at = memchr_iter(*separator.get(anchor)?, text)
-        .filter_map(|at| at.checked_sub(anchor))
-        .find(|at| text[*at..].starts_with(separator))?;
-    Some((&text[..at], &text[at + separator.len()..]))
-}
-
-pub fn after<'a>(text: &'a [u8], separator: &str) -> Option<&'a [u8]> {
-    split(text, separator).map(|parts| parts.1)
-}
-
-/// The first word, and what follows the space after it.
-pub fn word(text: &[u8]) -> (&[u8], &[u8]) {
-    memchr(b' ', text).map_or((text, &[]), |at| (&text[..at], &text[at + 1..]))
-}
-
-pub fn number<T: std::str::FromStr>(text: &[u8]) -> Option<T> {
-    str::from_utf8(text).ok()?.parse().ok()
 }

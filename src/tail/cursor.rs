@@ -8,7 +8,7 @@ use std::time::{Duration, Instant};
 
 use memchr::{memchr, memrchr};
 
-use super::{Event, MAX_LINE_BYTES, Start};
+use super::event::{Event, MAX_LINE_BYTES, Start};
 
 /// Long enough to take in a few timestamps, which is what tells one run of a log from the next.
 const FINGERPRINT_BYTES: usize = 1024;

@@ -6,6 +6,7 @@
 //! One loss cannot be avoided: bytes truncated before they were read, unless a copy lies beside the log.
 
 mod cursor;
+mod event;
 mod rotation;
 #[cfg(test)]
 mod tests;
@@ -16,10 +17,8 @@ use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
 use cursor::{Cursor, FileId, Step};
+pub use event::{Event, MAX_LINE_BYTES, Start};
 use wake::Waker;
-
-/// The longest line that is delivered, newline included, and so also the size of the largest block.
-pub const MAX_LINE_BYTES: usize = 100 * 1024;
 
 /// Bounds one poll to about 4 MiB, so that the caller can publish and shut down between polls.
 const BLOCKS_PER_POLL: usize = 40;
@@ -29,29 +28,6 @@ const ROTATION_GRACE: Duration = Duration::from_secs(60);
 
 /// Bounds the descriptors held on rotated files that have been read to their end.
 const MAX_ROTATED_FILES: usize = 32;
-
-/// Where to begin in a file that already exists. One that appears later is always read whole.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Start {
-    /// At its first line. Nothing is backlog.
-    Beginning,
-    /// At the first whole line within this many bytes of its end. What it already holds is backlog.
-    Backlog(u64),
-}
-
-/// What a poll found.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Event<'a> {
-    /// One or more whole lines.
-    Lines {
-        /// Ends with a newline. Not necessarily UTF-8.
-        bytes: &'a [u8],
-        /// The lines were complete before tailing began.
-        backlog: bool,
-    },
-    /// A line longer than [`MAX_LINE_BYTES`] was skipped.
-    LineTooLong,
-}
 
 /// Whether to poll again at once.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -4,8 +4,8 @@ use std::ffi::OsStr;
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use super::Start;
 use super::cursor::{Cursor, FileId};
+use super::event::Start;
 
 /// The files that the path led to after `previous` and before `current`, oldest first.
 pub(super) fn skipped(previous: &Cursor, current: &Cursor) -> Vec<Cursor> {

@@ -63,7 +63,7 @@ impl TlsSettings {
         };
         let certificates = Contents::read("cert_file", &self.cert_file)?.certificates()?;
         let key = Contents::read("key_file", &self.key_file)?;
-        let config = ServerConfig::builder_with_provider(crypto().into())
+        let config = ServerConfig::builder_with_provider(crypto::provider().into())
             .with_protocol_versions(versions)
             .map_err(|error| SettingsError::new("min_version", error))?
             .with_client_cert_verifier(self.client_verifier()?)
@@ -85,7 +85,8 @@ impl TlsSettings {
         for certificate in bundle.certificates()? {
             roots.add(certificate).map_err(|error| bundle.error(error))?;
         }
-        let mut verifier = WebPkiClientVerifier::builder_with_provider(roots.into(), crypto().into());
+        let mut verifier =
+            WebPkiClientVerifier::builder_with_provider(roots.into(), crypto::provider().into());
         if !self.requires_certificate() {
             verifier = verifier.allow_unauthenticated();
         }

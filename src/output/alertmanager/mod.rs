@@ -7,10 +7,10 @@ mod alert;
 mod outbox;
 #[cfg(test)]
 mod real_tests;
+mod settings;
 #[cfg(test)]
 mod tests;
 
-use std::collections::BTreeMap;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::Duration;
@@ -21,29 +21,16 @@ use tokio::task::JoinSet;
 use tokio::time::{Instant, timeout_at};
 use url::Url;
 
-use crate::http::{Client, ClientSettings, HttpError, SettingsError, redact};
+use crate::http::{Client, HttpError, SettingsError, redact};
 use crate::model::Report;
 use outbox::Outbox;
+pub use settings::Settings;
 
 /// As Prometheus does. Alertmanager keeps alerts in memory only, so this is also how it recovers.
 const RESEND: Duration = Duration::from_secs(60);
 const FIRST_RETRY: Duration = Duration::from_millis(500);
 const SLOWEST_RETRY: Duration = Duration::from_secs(15);
 const ALERTS_PER_REQUEST: usize = 256;
-
-/// Where alerts go, and what is added to them.
-#[derive(Clone, Debug, Default)]
-pub struct Settings {
-    /// The base URL of every Alertmanager in the cluster.
-    pub peers: Vec<Url>,
-    pub client: ClientSettings,
-    /// Added to every alert. `cluster` belongs here.
-    pub labels: BTreeMap<String, String>,
-    /// Where people reach the status page.
-    pub external_url: Option<Url>,
-    /// Where `docs/runbooks.md` is published.
-    pub runbook_url: Option<Url>,
-}
 
 #[derive(Clone, Debug)]
 pub struct Sender {

@@ -10,6 +10,7 @@ use axum::{Json, Router};
 use serde_json::Value;
 
 use super::*;
+use crate::http::ClientSettings;
 use crate::http::testing::{Files, Server, eventually};
 use crate::model::{Cause, Finding};
 use crate::output::samples::{finding, report};

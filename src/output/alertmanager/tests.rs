@@ -8,6 +8,7 @@ use serde_json::{Value, json};
 
 use super::outbox::{BLIND_AFTER, HEARTBEAT_LEASE, LEASE, MAX_ALERTS};
 use super::*;
+use crate::http::ClientSettings;
 use crate::http::server::WebConfig;
 use crate::http::testing::{Files, Server, eventually};
 use crate::output::samples::{blind_report, finding, report};

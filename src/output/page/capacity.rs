@@ -8,7 +8,8 @@ use std::collections::BTreeMap;
 use maud::{Markup, html};
 
 use super::bars::{Bar, resource_name};
-use super::{Filter, left_out};
+use super::filter::Filter;
+use super::overflow::left_out;
 use crate::model::{Amounts, Headroom, Name, NodeReport, PoolReport, Report, Resource, System, words};
 
 const MOST_POOLS: usize = 30;

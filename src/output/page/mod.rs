@@ -6,6 +6,7 @@ mod bars;
 mod capacity;
 mod filter;
 mod finding;
+mod overflow;
 mod overview;
 #[cfg(test)]
 mod tests;
@@ -25,6 +26,7 @@ use tokio::sync::watch;
 use crate::model::{Report, words};
 use filter::Filter;
 pub use filter::link;
+use overflow::left_out;
 
 const STYLE: &str = include_str!("page.css");
 const SCRIPT: &str = include_str!("refresh.js");
@@ -114,14 +116,6 @@ fn findings(report: &Report, filter: &Filter) -> Markup {
                 (finding::card(each, report.time, matching.len() == 1))
             }
             (left_out(matching.len(), MOST_FINDINGS, "more finding"))
-        }
-    }
-}
-
-fn left_out(total: usize, shown: usize, noun: &str) -> Markup {
-    html! {
-        @if total > shown {
-            p.more { (words::count(total - shown, noun)) " not shown. Search, or read the JSON." }
         }
     }
 }

@@ -3,7 +3,7 @@
 use jiff::Timestamp;
 use maud::{Markup, html};
 
-use super::left_out;
+use super::overflow::left_out;
 use crate::model::{Report, SourceKind, SourceReport, State, Verdict, words};
 
 const MOST_REMARKS: usize = 20;

@@ -8,7 +8,7 @@ use percent_encoding::percent_decode_str;
 use serde::de::{MapAccess, Visitor};
 use serde::{Deserialize, Deserializer};
 
-use super::framework::{Count, Counts};
+use super::counts::{Count, Counts};
 use super::resources::{Bundle, Item, Limits};
 use crate::model::{Input, Name, bounded};
 

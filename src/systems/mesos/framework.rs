@@ -1,32 +1,15 @@
 //! What is remembered of one framework: its counts, and whether it appears to want work.
 
-use std::ops::{Index, IndexMut};
-
 use jiff::Timestamp;
 
 use super::answers::{Listed, Measured, Tasks};
+use super::counts::{COUNTS, Count, Counts};
 use super::log::Action;
 use super::resources;
 use crate::logline::Line;
 use crate::model::bounded::Tracked;
 use crate::model::clock::SourceClock;
 use crate::model::{DualSourceCounter, Evidence, Name, Resource, Resources};
-
-#[derive(Clone, Copy, Debug)]
-pub enum Count {
-    Sent,
-    Declined,
-    Accepted,
-    Rescinded,
-    Tasks,
-    /// Launch operations. Unlike tasks, these never include what ran under an earlier master.
-    Launches,
-}
-
-pub const COUNTS: usize = 6;
-
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub struct Counts(pub [u64; COUNTS]);
 
 #[derive(Default)]
 pub struct Framework {
@@ -287,18 +270,4 @@ impl Wanting {
 
 fn quote(line: &mut Line) -> Evidence {
     line.quote(line.head.len() + "] ".len())
-}
-
-impl Index<Count> for Counts {
-    type Output = u64;
-
-    fn index(&self, count: Count) -> &u64 {
-        &self.0[count as usize]
-    }
-}
-
-impl IndexMut<Count> for Counts {
-    fn index_mut(&mut self, count: Count) -> &mut u64 {
-        &mut self.0[count as usize]
-    }
 }

@@ -6,7 +6,8 @@ use foldhash::HashMap;
 
 use super::answers::{Listed, Measured, State};
 use super::config::Config;
-use super::framework::{Count, Framework};
+use super::counts::Count;
+use super::framework::Framework;
 use super::needs::Need;
 use super::state::Mesos;
 use crate::model::Name;

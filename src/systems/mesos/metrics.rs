@@ -1,6 +1,6 @@
 //! Values for the metrics that only Mesos has.
 
-use super::framework::Count;
+use super::counts::Count;
 use super::profile::{ACCEPTED, DECLINED, LAUNCHED, RESCINDED, SENT};
 use super::state::Mesos;
 use crate::model::{OVERFLOW, Sample};

@@ -5,6 +5,7 @@ mod allocator;
 pub mod answers;
 mod api;
 mod config;
+mod counts;
 mod demand;
 mod framework;
 pub mod log;

@@ -3,7 +3,8 @@
 use jiff::{SignedDuration, Timestamp};
 
 use super::answers::{Answers, Listed, Tasks};
-use super::framework::{COUNTS, Count, Framework};
+use super::counts::{COUNTS, Count};
+use super::framework::Framework;
 use super::log::{self, Action, Event, MARKERS};
 use crate::logline::{Line, Log, Read};
 use crate::model::bounded::{self, LabelledCounters, Table, UNKNOWN};

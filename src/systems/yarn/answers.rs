@@ -4,8 +4,8 @@ use jiff::{SignedDuration, Timestamp};
 use serde::{Deserialize, Deserializer};
 
 use super::scheduler::{Queue, Scheduler};
+use super::size::{Size, Usage, Usages, size};
 use crate::lenient::{Many, Number, Text, present};
-use crate::model::quantity::MIB;
 use crate::model::{Resource, Resources};
 
 /// Any one answer. Each has its own wrapper key.
@@ -126,47 +126,6 @@ pub struct Request {
 enum Priority {
     Plain(Number),
     Wrapped { priority: Number },
-}
-
-#[derive(Default, Deserialize)]
-#[serde(default, rename_all = "camelCase")]
-pub struct Usages {
-    pub resource_usages_by_partition: Many<Usage>,
-}
-
-#[derive(Default, Deserialize)]
-#[serde(default, rename_all = "camelCase")]
-pub struct Usage {
-    pub partition_name: Text,
-    pub used: Size,
-    pub am_used: Size,
-    pub am_limit: Size,
-}
-
-#[derive(Clone, Debug, Default, Deserialize)]
-#[serde(from = "WrittenSize")]
-pub struct Size(pub Resources);
-
-#[derive(Default, Deserialize)]
-#[serde(default, rename_all = "camelCase")]
-struct WrittenSize {
-    memory: Number,
-    #[serde(alias = "virtualCores")]
-    v_cores: Number,
-    resource_informations: Many<Informations>,
-}
-
-#[derive(Default, Deserialize)]
-#[serde(default, rename_all = "camelCase")]
-struct Informations {
-    resource_information: Many<Information>,
-}
-
-#[derive(Default, Deserialize)]
-#[serde(default)]
-struct Information {
-    name: Text,
-    value: Number,
 }
 
 #[derive(Default, Deserialize)]
@@ -349,23 +308,6 @@ impl Node {
         let plain = || size(self.available_memory, self.available_virtual_cores);
         self.available_resource.clone().map_or_else(plain, |available| available.0)
     }
-}
-
-impl From<WrittenSize> for Size {
-    fn from(written: WrittenSize) -> Self {
-        let mut resources = size(written.memory, written.v_cores);
-        for information in written.resource_informations.iter().flat_map(|all| &*all.resource_information) {
-            if let resource @ Resource::Extended(_) = Resource::named(&information.name) {
-                resources.set(&resource, information.value.whole().unwrap_or(0));
-            }
-        }
-        Self(resources)
-    }
-}
-
-pub fn size(megabytes: Number, vcores: Number) -> Resources {
-    let scaled = |number: Number, unit: i64| number.whole().unwrap_or(0).saturating_mul(unit);
-    Resources::from_iter([(Resource::Memory, scaled(megabytes, MIB)), (Resource::Cpu, scaled(vcores, 1000))])
 }
 
 /// Zero stands for "not yet".

@@ -1,6 +1,6 @@
 //! What the scheduler writes of an ACCEPTED application. Spacing varies, so substrings are matched.
 
-use super::answers::size;
+use super::size::size;
 use crate::lenient::Number;
 use crate::model::quantity::MIB;
 use crate::model::{Resource, Resources};

@@ -14,6 +14,7 @@ mod progress;
 mod queues;
 mod scheduler;
 mod settings;
+mod size;
 mod snapshot;
 mod state;
 mod surplus;

@@ -4,6 +4,7 @@
 use jiff::Timestamp;
 
 use super::answers::{self, App};
+use super::size::Size;
 use crate::model::clock::{RepeatedStamp, SourceClock};
 use crate::model::{Name, Resource};
 
@@ -64,7 +65,7 @@ impl Progress {
         let earlier = std::mem::take(&mut self.partitions);
         for name in names {
             let usage = app.usages().find(|usage| usage.partition_name.0 == *name);
-            let memory_of = |size: &answers::Size| size.0.get(&Resource::Memory);
+            let memory_of = |size: &Size| size.0.get(&Resource::Memory);
             let memory =
                 usage.map_or(0, |usage| memory_of(&usage.used).saturating_sub(memory_of(&usage.am_used)));
             let owed = asks()

@@ -3,9 +3,10 @@
 use super::profile::SYSTEM;
 use foldhash::HashMap;
 
-use super::answers::{Answers, App, Usage};
+use super::answers::{Answers, App};
 use super::diagnostics::{Diagnostics, Reason};
 use super::scheduler::{Queue, User};
+use super::size::Usage;
 use crate::model::quantity::MIB;
 use crate::model::{Admission, Amounts, Cap, Cause, Fix, Input, Name, Resource, Resources, words};
 

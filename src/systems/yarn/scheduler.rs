@@ -2,7 +2,7 @@
 
 use serde::Deserialize;
 
-use super::answers::{Size, Usages};
+use super::size::{Size, Usages};
 use crate::lenient::{Many, Number, Text};
 
 #[derive(Deserialize)]

@@ -9,13 +9,14 @@ use crate::lenient::Text;
 
 use foldhash::HashMap;
 
-use super::answers::{Answers, App, Usage};
+use super::answers::{Answers, App};
 use super::diagnostics::{Diagnostics, Reason};
 use super::logged::{add_logged_blockers, logged_job};
 use super::metrics;
 use super::nodes::{self, Rules};
 use super::queues::{self, Caps};
 use super::settings::{ContainerSettings, Program};
+use super::size::Usage;
 use super::state::{History, Yarn, key};
 use crate::model::Confidence::Proven;
 use crate::model::quantity::MIB;
