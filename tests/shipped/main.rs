@@ -1,4 +1,5 @@
-//! The rules, dashboards and deployment files agree with the program and with each other.
+//! The rules, dashboards and deployment files agree with the program and with each other, and the source keeps
+//! its structure.
 
 #![cfg(test)]
 
@@ -7,6 +8,7 @@ mod dashboards;
 mod deploy;
 mod docs;
 mod promql;
+mod structure;
 
 use std::fs;
 use std::path::{Path, PathBuf};
