@@ -48,7 +48,7 @@ def add_pod_rules(draw: Draw, spec: Json, app: str) -> None:
     for feature, kind, probability in kinds:
         if draw.uses(feature, probability):
             count = draw.choice((1, 1, 2))
-            terms = [_pod_term(draw, _selector(draw, apps)) for _ in range(count)]
+            terms = [_own_term(draw, _selector(draw, apps)) for _ in range(count)]
             spec["affinity"][kind] = {REQUIRED: terms}
     if draw.uses("spread", 0.5):
         keys = draw.sample((ZONE, HOSTNAME, RACK), draw.choice((1, 1, 2)))
@@ -62,13 +62,13 @@ def add_gang_rules(draw: Draw, spec: Json, app: str) -> None:
     """
     if draw.uses("pod affinity", 0.15):
         other = draw.choice([each for each in APPS if each != app])
-        term = _pod_term(draw, {"matchLabels": {"app": other}})
+        term = _own_term(draw, {"matchLabels": {"app": other}})
         spec["affinity"]["podAffinity"] = {REQUIRED: [term]}
     spreads = draw.uses("spread", 0.45)
     if spreads:
         spec["topologySpreadConstraints"] = [_spread(draw, draw.choice(TOPOLOGY_KEYS), app)]
     if draw.uses("anti-affinity", 0.3):
-        term = _pod_term(draw, _selector(draw, (app, app, *APPS)))
+        term = _own_term(draw, _selector(draw, (app, app, *APPS)))
         if spreads:
             term["topologyKey"] = HOSTNAME
         spec["affinity"]["podAntiAffinity"] = {REQUIRED: [term]}
@@ -104,6 +104,19 @@ def _pod_term(draw: Draw, selector: Json) -> Json:
         by_tier = {"matchLabels": {"tier": draw.choice(("front", "back"))}}
         choices: list[Json] = [{}, by_tier, by_tier, {"matchExpressions": [by_name]}]
         term["namespaceSelector"] = draw.choice(choices)
+    return term
+
+
+def _own_term(draw: Draw, selector: Json) -> Json:
+    """Names the namespaces that it wants, never those that it does not.
+
+    In the waiting pod's own terms, kube-scheduler 1.34.3 takes `NotIn` to match every namespace,
+    against its documentation: https://github.com/kubernetes/kubernetes/issues/141526.
+    """
+    term = _pod_term(draw, selector)
+    for rule in term.get("namespaceSelector", {}).get("matchExpressions", []):
+        rule["operator"] = "In"
+        rule["values"] = [name for name in TEAMS if name not in rule["values"]]
     return term
 
 
