@@ -8,7 +8,12 @@ from kubernetes import kinds, scenarios
 from kubernetes.objects import nodes
 
 USER = "released-reader"
-UNREAD = [kind.plural for name, kind in kinds.SERVED.items() if name not in kinds.RELEASED]
+# Most clusters have no device claims, so those kinds are not worth a note.
+UNREAD = [
+    kind.plural
+    for name, kind in kinds.SERVED.items()
+    if name not in kinds.RELEASED and kind.group != "resource.k8s.io"
+]
 
 
 @pytest.fixture(scope="session")

@@ -151,7 +151,8 @@ def test_a_deployment_whose_pods_are_refused_pages_until_its_class_exists(kube, 
 
     def says_to_create_the_class(finding):
         assert finding["job"]["kind"] == "Deployment"
-        assert "PriorityClass gold" in finding["fixes"][0]["text"]
+        assert "gold" in finding["summary"]
+        assert finding["fixes"][0]["text"].startswith("Create")
 
     on_call.wait_for_pages("SchedwatchAdmissionRefused", "web")
     on_call.agent.wait_for_finding("admission_refused", says_to_create_the_class)

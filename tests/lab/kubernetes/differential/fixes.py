@@ -124,4 +124,5 @@ class Trial:
 
 def _form_of(setting: str) -> str:
     first = setting.split()[0].removeprefix("affinity.")
-    return "requests" if "resources." in first else re.split(r"[.\[+=]", first)[0]
+    known = {"resources.": "requests and limits", "hostPort": "hostPort"}
+    return next((name for part, name in known.items() if part in first), re.split(r"\W", first)[0])

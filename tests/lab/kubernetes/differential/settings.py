@@ -89,6 +89,10 @@ def _soften_spread(spec: Json, index: str) -> None:
     spec["topologySpreadConstraints"][int(index)]["whenUnsatisfiable"] = "ScheduleAnyway"
 
 
+def _drop_min_domains(spec: Json, index: str) -> None:
+    del spec["topologySpreadConstraints"][int(index)]["minDomains"]
+
+
 def _drop_affinity(spec: Json, kind: str) -> None:
     del spec["affinity"][kind][REQUIRED]
 
@@ -113,6 +117,7 @@ EDITS: dict[str, Callable[..., None]] = {
     r"nodeSelector\.([^=]+)-": _drop_selector,
     r"priorityClassName=(.+)": _prioritise,
     r"topologySpreadConstraints\[(\d+)\]\.whenUnsatisfiable=ScheduleAnyway": _soften_spread,
+    r"topologySpreadConstraints\[(\d+)\]\.minDomains-": _drop_min_domains,
     rf"affinity\.(nodeAffinity|podAffinity)\.{REQUIRED}-": _drop_affinity,
     rf"affinity\.podAntiAffinity\.{REQUIRED}\[(\d+)\]-": _drop_anti_affinity,
     r"(containers|initContainers)\[\*\]\.ports\[hostPort=(\d+)\]-": _drop_port,
