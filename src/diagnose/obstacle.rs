@@ -116,7 +116,8 @@ fn of_ask(analysis: &Analysis, job: usize, demand: &Demand, ask: &Ask) -> Vec<Ob
         && let Some(deadlock) = deadlocked(analysis, job, demand, ask)
     {
         // Raising a cap that deadlocked coordinators fill would only let in more of them.
-        found.retain(|other| other.outlook == Outlook::Never);
+        // A gang that would be whole but for an unusable node is that node's fault.
+        found.retain(|other| other.outlook == Outlook::Never || other.kind == Kind::NoneUsable);
         found.push(deadlock);
     }
     found
