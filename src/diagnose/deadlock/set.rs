@@ -83,6 +83,16 @@ impl DeadlockedSet {
         caps::refuses_ask(&capacity.snapshot.caps[cap], ask, &self.cap_use[cap])
     }
 
+    /// Whether the rest of these jobs would still fill one of the caps over `ask`, were `stopped` to go.
+    pub fn fills_a_cap_without(&self, capacity: &CapacityIndex, ask: &Ask, stopped: &[&Job]) -> bool {
+        let snapshot = &capacity.snapshot;
+        snapshot.caps_over(&ask.caps).into_iter().any(|cap| {
+            let under = stopped.iter().filter(|job| snapshot.caps_over(&job.caps).contains(&cap));
+            let freed = under.flat_map(|job| stuck_holdings(job)).map(|held| &*held.resources).sum();
+            caps::refuses_ask(&snapshot.caps[cap], ask, &self.cap_use[cap].less(&freed)).is_some()
+        })
+    }
+
     pub fn holders(&self, capacity: &CapacityIndex, ask: &Ask, scope: Scope) -> StuckHolders {
         let members = self.members.get_or_init(|| Members::new(capacity, &self.jobs));
         if let Scope::Cap(cap) = scope {

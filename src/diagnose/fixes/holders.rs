@@ -196,6 +196,11 @@ pub fn break_deadlock(subject: &Subject, ask: &Ask, resource: &Resource) -> Opti
 
 fn makes_room(subject: &Subject, ask: &Ask, stopped: &[&Job]) -> bool {
     let capacity = &subject.analysis.capacity;
+    // It can be deadlocked on the nodes and under several caps at once, though its finding names only one.
+    let set = subject.analysis.deadlocks.set(subject.obstacle.confidence);
+    if set.is_some_and(|set| set.fills_a_cap_without(capacity, ask, stopped)) {
+        return false;
+    }
     let holdings = || stopped.iter().flat_map(|job| stuck_holdings(job));
     if let Kind::Deadlocked { scope: Scope::Cap(cap), .. } = subject.obstacle.kind {
         let cap = &capacity.snapshot.caps[cap];
