@@ -1,9 +1,10 @@
-//! No input makes a parser panic, overflow, or print a control character.
+//! No input makes a parser panic, overflow, or print a control character, and the engine agrees with a naive one.
 
 #![cfg(test)]
 
 mod answers;
 mod damage;
+mod engine;
 mod logs;
 mod readers;
 mod texts;
