@@ -43,7 +43,7 @@ impl<C: Cluster> Diagnoser<C> {
         let polled = self.status.sources().0.iter().any(|source| source.source == SourceKind::Api);
         let patience = if polled { self.interval * 5 / 4 } else { self.interval };
         loop {
-            // After a panic the last result ages, and the board withdraws it.
+            // After a panic the last result ages, and the publisher marks it as outdated.
             if let Ok(diagnosis) = catch_unwind(AssertUnwindSafe(|| self.diagnose())) {
                 self.status.set_diagnosis(diagnosis);
                 changed.notify_one();

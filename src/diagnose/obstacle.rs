@@ -69,7 +69,7 @@ pub fn of_job(analysis: &Analysis, at: usize, demand: &Demand) -> Vec<Obstacle> 
             of_ask(analysis, at, demand, each).into_iter().map(|obstacle| Obstacle { ask, ..obstacle }),
         );
     }
-    // A deadlock under a cap says what the system's own word on that cap does, and more.
+    // The system may report the full cap too, as with "exceeded quota". The deadlock is the better cause.
     let fills_a_cap = found
         .iter()
         .any(|found| matches!(found.kind, Kind::Deadlocked { scope: Scope::Cap(_), alone: false }));
@@ -85,7 +85,7 @@ pub fn of_job(analysis: &Analysis, at: usize, demand: &Demand) -> Vec<Obstacle> 
             });
         }
     }
-    // A working job that wants more is ordinary; that it wastes grants is the news.
+    // Most working jobs want more, so for them `over_allocation` comes before every other cause.
     let is_working = analysis.snapshot().jobs[at].is_working();
     found.sort_by_key(|obstacle| (!(is_working && obstacle.cause == Cause::OverAllocation), obstacle.cause));
     found.dedup_by_key(|obstacle| obstacle.cause);
@@ -116,7 +116,7 @@ fn of_ask(analysis: &Analysis, job: usize, demand: &Demand, ask: &Ask) -> Vec<Ob
         && let Some(deadlock) = deadlocked(analysis, job, demand, ask)
     {
         // Raising a cap that deadlocked coordinators fill would only let in more of them.
-        // A gang that would be whole but for an unusable node is that node's fault.
+        // An unusable node stays the cause of a gang that would be whole with it.
         found.retain(|other| other.outlook == Outlook::Never || other.kind == Kind::NoneUsable);
         found.push(deadlock);
     }
@@ -159,7 +159,8 @@ fn on_nodes(analysis: &Analysis, ask: &Ask) -> Option<Obstacle> {
         }));
     }
 
-    // No eligible node will ever do, so it matters what keeps it from the nodes that would.
+    // It would not fit its eligible nodes even if they were empty. If other nodes could hold it, the cause is
+    // whatever keeps it off those.
     let whole = ask.least.saturating_add(ask.placed);
     let would_do = |nodes: &NodeSet| capacity.empty.copies(ask, nodes, whole) >= whole;
     let in_time = capacity.nodes_in_time(ask);
@@ -201,7 +202,7 @@ fn deadlocked(analysis: &Analysis, job: usize, demand: &Demand, ask: &Ask) -> Op
     };
     let obstacle = Obstacle { confidence, ..Obstacle::new(Kind::Deadlocked { scope, alone: false }, cause) };
     match scope {
-        // One gang beside services is only short of room.
+        // A single gang that is kept waiting by services is reported as short of room, not as deadlocked.
         Scope::Nodes if is_gang && confidence == Likely && is_alone() => None,
         Scope::Nodes => {
             capacity.scarcest(ask).map(|(axis, best)| obstacle.short(axis.resource, axis.asked, best))
@@ -212,7 +213,7 @@ fn deadlocked(analysis: &Analysis, job: usize, demand: &Demand, ask: &Ask) -> Op
                 ask.resources.get(&resource),
                 cap.limit.get(&resource)?.saturating_sub(cap.used.get(&resource)),
             );
-            // One job that does not fit under its cap is no deadlock of jobs: the cap is too small for it.
+            // If only its own holdings fill the cap, the cap is too small for it, and that is the cause.
             let obstacle = match is_alone() {
                 true => {
                     Obstacle { kind: Kind::Deadlocked { scope, alone: true }, cause: cap.cause, ..obstacle }

@@ -1,4 +1,4 @@
-//! The operator's say: time budgets, severity, teams, and jobs to ignore.
+//! What the operator configures: time budgets, severity, teams, and jobs to ignore.
 
 use std::collections::BTreeMap;
 
@@ -117,8 +117,8 @@ impl Policy {
         (self.stall_after.or(configured).unwrap_or(usual), rules().find_map(|rule| rule.severity))
     }
 
-    /// Patience with a queue is no reason to sit on what can never start: only a rule that
-    /// names the cause lengthens this.
+    /// The budget of a job that can never start. Only a rule that names the cause lengthens it: a two-hour
+    /// budget for a busy queue should not delay the alert for a request that no node could hold.
     pub fn impossible_after(&self, subject: &Subject) -> SignedDuration {
         let named = |rule: &&Budget| {
             rule.cause.is_some() && subject.is(rule.system.as_deref(), rule.group.as_ref(), rule.cause)

@@ -9,7 +9,7 @@ const CANDIDATES: usize = 16;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Fit {
-    /// How many could be placed now, counting no further than the least that is of use.
+    /// How many could be placed now, counting no further than `ask.least`.
     pub copies: u32,
     /// How many the nodes could take with only their permanent residents, counting no further than a whole gang.
     pub copies_when_empty: u32,
@@ -49,8 +49,8 @@ impl Fit {
         }
     }
 
-    /// The resource to blame, and the most of it that is on offer. One that every node lacks comes
-    /// first. Otherwise each is free somewhere, and the closest node decides.
+    /// The resource to report as short, and the most of it that is free. That is one of which no node has
+    /// enough, if there is one. If one node has the CPU and another the memory, it is what the closest lacks.
     pub fn scarcest(&self, ask: &Ask, nodes: &NodeSet, free: &RoomIndex) -> Option<(&Axis, i64)> {
         let least = |amount: &dyn Fn(&Axis) -> i64| {
             let short = self.axes.iter().filter(|axis| amount(axis) < axis.asked);
@@ -59,7 +59,7 @@ impl Fit {
         if let Some(axis) = least(&|axis| axis.most_when_empty).or_else(|| least(&|axis| axis.most_free)) {
             return Some((axis, axis.most_free));
         } else if self.copies > 0 {
-            // Some of a gang fit, so it is the resource that the pool has least of for the whole.
+            // Only part of a gang fits, so report the resource whose free total covers the fewest members.
             let spare = |axis: &Axis| axis.total_free as f64 / axis.asked as f64;
             return self
                 .axes
@@ -94,8 +94,8 @@ impl RoomIndex {
         ranked.into_iter().take(CLOSEST).map(|entry| entry.1).collect()
     }
 
-    /// The most of one resource at which as many of `ask` fit as are of use, with its other amounts as
-    /// they are. Also gives the roomiest node on which they would.
+    /// The largest amount of `resource` at which `ask.least` copies of `ask` fit, with its other amounts
+    /// unchanged. Also gives the node with the most of it, among those with room for the other amounts.
     pub fn most_of(&self, ask: &Ask, resource: &Resource, nodes: &NodeSet) -> Option<(i64, usize)> {
         let (ranking, nodes) =
             (self.ranking(resource), self.fitting_but_for(&ask.resources, resource, nodes));

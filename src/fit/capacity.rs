@@ -21,7 +21,7 @@ pub struct CapacityIndex {
     /// The nodes that take work.
     pub healthy: NodeSet,
     free: RoomIndex,
-    /// The same, less each of the snapshot's lists of room that is spoken for.
+    /// `free` less reserved room, such as a nominated pod's. One for each list in `Eligibilities::withheld`.
     free_less_withheld: Vec<OnceLock<RoomIndex>>,
     pools: BTreeMap<Name, NodeSet>,
     fits: Memo<(EligibilityId, Resources, (u32, u32, bool)), Arc<Fit>>,
@@ -65,7 +65,7 @@ impl CapacityIndex {
         })
     }
 
-    /// The nodes that it could use once other work had ended.
+    /// Its eligible nodes, and those barred only until other work ends, as when a host port is in use.
     pub fn nodes_in_time(&self, ask: &Ask) -> Cow<'_, NodeSet> {
         let eligibility = self.eligibility(ask);
         match eligibility.barred_for_now() {

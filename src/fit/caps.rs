@@ -1,4 +1,4 @@
-//! Sizes against caps.
+//! Whether a cap, such as a quota or a queue's maximum, lets a request in.
 
 use crate::model::{Admission, Ask, Cap, Resource, Resources};
 
@@ -10,7 +10,7 @@ pub fn refuses(cap: &Cap, size: &Resources, used: &Resources) -> Option<Resource
     cap.limit.0.iter().find(refused).map(|entry| entry.0.clone())
 }
 
-/// The same for as many of `ask` as are of any use.
+/// The same for `ask.least` copies of `ask` together, such as all the members that a gang lacks.
 pub fn refuses_ask(cap: &Cap, ask: &Ask, used: &Resources) -> Option<Resource> {
     match ask.least {
         0 | 1 => refuses(cap, &ask.resources, used),

@@ -6,7 +6,7 @@ use jiff::{SignedDuration, Timestamp};
 use super::capacity::CapacityIndex;
 use crate::model::{Ask, EligibilityId, Place, Role};
 
-/// With one look, only a wait this long shows that something really queued.
+/// In a single snapshot, as `explain` takes, a shorter wait may be only the scheduler's usual delay.
 const VISIBLE_WAIT: SignedDuration = SignedDuration::from_secs(5);
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -55,7 +55,7 @@ impl<'a> GrantIndex<'a> {
             place: &past.place,
             caps: &[],
         });
-        // What was granted at once never queued, so it was ahead of nobody who did.
+        // An ask that was granted at once never stood in the queue, so it does not show that the queue moves.
         let least_wait = if snapshot.once { VISIBLE_WAIT } else { SignedDuration::from_nanos(1) };
         let mut grants: Vec<_> = held
             .chain(past)
@@ -63,7 +63,8 @@ impl<'a> GrantIndex<'a> {
             .collect();
         grants.sort_unstable_by_key(|each| each.grant.asked);
 
-        // An earlier grant in the same place, under the same caps, that was granted later says it all.
+        // Drops a grant if another in the same place and under the same caps was asked for earlier and
+        // granted later. That one is ahead of every job that this one is, and more recent.
         let mut latest: HashMap<(&Place, &[usize]), Timestamp> = HashMap::default();
         grants.retain(|each| {
             let latest = latest.entry((each.place, each.caps)).or_insert(Timestamp::MIN);
@@ -84,12 +85,13 @@ impl<'a> GrantIndex<'a> {
         }
     }
 
-    /// On the nodes that `ask` may use, to anything that joined the queue no later than `place`.
+    /// The latest grant on the nodes that `ask` may use, to anything that joined the queue no later than
+    /// `place`, the time at which the waiting job did.
     pub fn ahead_on_nodes(&mut self, ask: &Ask, place: Timestamp) -> Option<Grant> {
         let (capacity, grants) = (self.capacity, &self.grants);
         let nodes = capacity.nodes_in_time(ask);
         let is_there = |at: &usize| capacity.overlaps(grants[*at].place, &nodes);
-        // Mostly the latest in the whole cluster is on one of its nodes, or there is none.
+        // A shortcut: the latest such grant in the whole cluster is usually on one of its nodes.
         let latest = latest_ahead(grants, &self.anywhere, place)?;
         if is_there(&latest) {
             return Some(grants[latest].grant);

@@ -11,9 +11,10 @@ use super::memo::Memo;
 use crate::model::{Ask, Cause, EligibilityId, Holding, NodeSet, Place, Resource, Resources, Role};
 
 const MOST_HOLDERS: usize = 5;
-/// Every holding is added up for this many sets of nodes, and always for a set this small. Past that,
-/// only the jobs that hold most in the whole cluster are, so that the cost stays linear.
+/// Holders are exact for the first this many sets of eligible nodes. For later sets, only the jobs that hold
+/// most in the whole cluster are examined, so that the cost stays linear.
 const EXACT_SETS: usize = 32;
+/// A set of at most this many nodes is cheap to add up, so it does not count towards `EXACT_SETS`.
 const SMALL_SET: usize = 32;
 const MOST_HOLDINGS_EXAMINED: usize = 1_000;
 

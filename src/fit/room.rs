@@ -1,4 +1,5 @@
-//! Sizes against room. Totals mislead, so only single nodes count.
+//! Compares sizes with the room on each node. Room is never added up across nodes: two nodes with 1 CPU free
+//! cannot hold a pod of 2.
 
 use std::collections::BTreeSet;
 use std::sync::OnceLock;
@@ -90,7 +91,7 @@ impl RoomIndex {
     }
 }
 
-/// The other way round: which of many sizes fit in one node's room.
+/// Finds which of many sizes fit in one node's room, as [`RoomIndex`] finds which nodes fit one size.
 pub struct SizeIndex(Vec<(Resource, Ranking)>);
 
 impl SizeIndex {

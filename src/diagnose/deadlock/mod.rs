@@ -14,9 +14,9 @@ use crate::fit::{CapacityIndex, RoomIndex};
 use crate::model::{Ask, Confidence, Job, NodeDetail, Role};
 
 pub struct Deadlocks {
-    /// Holds even if long-running services end.
+    /// The jobs that stay deadlocked even if long-running services end. These are `proven`.
     certain: Option<DeadlockedSet>,
-    /// Holds for as long as they stay.
+    /// The jobs that are deadlocked while services and idle launchers keep their room. These are `likely`.
     lasting: Option<DeadlockedSet>,
 }
 
@@ -58,7 +58,8 @@ impl Deadlocks {
         }
     }
 
-    /// The deadlock that this job is in or, if it cannot begin without that room, behind.
+    /// Where a deadlock keeps `ask` waiting, and how sure that is. The job is either one of the deadlocked, or
+    /// a pending coordinator or gang that needs the room which they hold.
     pub fn holding_back(
         &self,
         capacity: &CapacityIndex,
@@ -74,7 +75,8 @@ impl Deadlocks {
     }
 }
 
-/// Launchers in groups where nothing else is at work, so that what they wait for is waiting too.
+/// Launchers in groups where no other job is running. The jobs that they launched must then be waiting, so
+/// the launchers will not end.
 fn idle_launchers(jobs: &[Job]) -> Vec<usize> {
     let launches =
         |job: &Job| job.workers == 0 && job.holdings.iter().any(|holding| holding.role == Role::Launcher);

@@ -19,8 +19,9 @@ pub fn deadlocked(
 ) -> Option<DeadlockedSet> {
     let jobs = &capacity.snapshot.jobs;
     let is_unplaced = |job: &usize| stuck_holdings(&jobs[*job]).any(|held| held.place.node().is_none());
-    // A coordinator whose node is not known still holds room somewhere. That can be pinned on the nodes
-    // only for as long as none of those coordinators turns out to be able to finish.
+    // A coordinator whose node is not known still holds room somewhere. First charge the nodes with what
+    // must be those coordinators'. If one of them can finish, nobody knows which node that frees, so search
+    // again without the charge, which can miss a deadlock but not invent one.
     let pinned = candidates
         .iter()
         .any(is_unplaced)
@@ -38,7 +39,8 @@ pub fn deadlocked(
     })
 }
 
-/// Each node's room, less what must be the candidates': what it holds beyond all that others could have there.
+/// Each node's room, less the least that candidates with no known node hold there. If a node has 6 GB in use
+/// that no placed holding explains, and other jobs' unplaced holdings total 2 GB, that is 4 GB.
 fn less_unplaced(capacity: &CapacityIndex, candidates: &[usize], room: &RoomIndex) -> Vec<Resources> {
     let snapshot = &capacity.snapshot;
     let mut unexplained: Vec<_> = snapshot.nodes.iter().map(|node| node.held.clone()).collect();

@@ -65,7 +65,8 @@ impl DeadlockedSet {
         self.jobs.contains(job)
     }
 
-    /// Only where these jobs make the difference: an ask too large in any case has another cause.
+    /// Where these jobs leave no room for `ask`. None if they leave enough, or if it would not fit without them
+    /// either, since it then has another cause.
     pub fn shuts_out(&self, capacity: &CapacityIndex, ask: &Ask) -> Option<Scope> {
         let nodes = capacity.nodes_in_time(ask);
         if !ask.is_presumed && !self.room.holds(ask, &nodes) {

@@ -21,7 +21,7 @@ struct Victim {
     cost: Cost,
 }
 
-/// The harm in stopping some jobs: how many of them serve, and how much of the scarce resource they hold in all.
+/// The harm in stopping some jobs: how many are services, and how much of the scarce resource they hold in all.
 type Cost = (usize, i64);
 
 /// Stop the cheapest set of holders, or outrank them.
@@ -116,7 +116,8 @@ fn on_one_node(subject: &Subject, ask: &Ask, resource: &Resource, node: usize) -
     let gained = |freed: &Resources| {
         copies_in(ask, &[free, freed].into_iter().sum()).saturating_sub(copies_in(ask, free))
     };
-    // The cheapest few that are enough, less any of them that the rest make needless.
+    // Takes the cheapest jobs until they free enough, then spares any that are not needed. One larger job
+    // is stopped in their place if that costs no more.
     let mut freed = Resources::default();
     let enough = victims.iter().position(|victim| {
         freed += &victim.here;
@@ -139,7 +140,8 @@ fn on_one_node(subject: &Subject, ask: &Ask, resource: &Resource, node: usize) -
     }
 }
 
-/// Where the system does not say on which nodes a job's workers are, no more can be promised than this.
+/// For a system that does not say on which nodes a job's workers are. It names the largest holder, without
+/// promising that stopping it makes room.
 fn largest_holder(subject: &Subject, ask: &Ask, resource: &Resource) -> Option<Fix> {
     let jobs = &subject.analysis.snapshot().jobs;
     let may_stop = |job: usize| {

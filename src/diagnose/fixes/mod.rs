@@ -70,7 +70,8 @@ fn for_deadlock(subject: &Subject, ask: &Ask, scope: Scope, resource: &Resource)
     in_order(restore, cuts, grow.into_iter().chain(last_resort).collect(), None)
 }
 
-/// Restoring what is broken comes first. A cut leads only if it is small, and never if it is drastic.
+/// Restoring a node, small cuts, `others`, large cuts, adding a node, and last the drastic cuts. If there are no
+/// `others`, adding a node takes their place.
 fn in_order(restore: Option<Fix>, cuts: Vec<Cut>, mut others: Vec<Fix>, mut add: Option<Fix>) -> Vec<Fix> {
     if others.is_empty() {
         others.extend(add.take());

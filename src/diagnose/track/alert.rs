@@ -1,5 +1,5 @@
-//! One stall, one page. An alert is identified by its labels, so a passing change of cause, pool or
-//! severity must not open or close one, and a lasting change must open the new before it closes the old.
+//! Keeps one stall from paging twice. An alert is identified by its labels, so a brief change of cause, pool
+//! or severity must not open or close one, and a lasting change must open the new before it closes the old.
 
 use std::sync::Arc;
 

@@ -12,9 +12,10 @@ pub struct Clock {
     /// The latest grant to the job itself, and to a job ahead of it.
     own_grant: Option<Timestamp>,
     grant_ahead: Option<Timestamp>,
-    /// Its place in the queue. While it pages, a replaced pod does not move this back, or those that
-    /// overtake it would come to count as ahead.
+    /// When it joined the queue. While it pages, this keeps its value even if its pod is replaced. Otherwise
+    /// grants to the jobs that overtook it would count as progress, and end the alert.
     place: Option<Timestamp>,
+    /// Since when it has worked with too few workers.
     short_since: Option<Timestamp>,
     /// When it was last seen to be held back on purpose. No budget runs until then.
     held_back: Option<Timestamp>,
@@ -111,7 +112,7 @@ impl Clock {
         let is_overdue = self.paged.is_some_and(|paged| {
             progress.is_none_or(|progress| progress <= paged || lasted(progress, waiting.budget))
         });
-        // What cannot be seen may be a node on its way.
+        // The failing input might have shown a node being added, so the full budget applies.
         let impossible_after = if waiting.lacks_input {
             waiting.budget.max(waiting.impossible_after)
         } else {
@@ -120,7 +121,8 @@ impl Clock {
         if waiting.is_about_to_start(now) && !is_overdue {
             State::Waiting
         } else if waiting.is_working {
-            // A job with far more tasks than room is under half for all of a healthy run.
+            // A healthy job with far more tasks than room always has under half the workers it wants, so it
+            // is degraded only if it also makes no progress.
             let starved = self
                 .short_since
                 .is_some_and(|from| is_overdue || lasted(from.max(quiet_since), waiting.budget));
@@ -137,8 +139,8 @@ impl Clock {
     }
 }
 
-/// The verdict for someone who has already waited. No budget applies, except that a queue which has
-/// visibly moved within one is taken to be moving still.
+/// The state from a single snapshot, for `explain`. Its user has already waited, so no budget applies. But a
+/// job is only `waiting` if one ahead of it was granted something within the last budget.
 pub fn judge_once(waiting: WaitingJob, now: Timestamp) -> Finding {
     let queue_moves = waiting.grant_ahead.is_some_and(|grant| {
         Some(grant.granted) > waiting.place && now.duration_since(grant.granted) < waiting.budget

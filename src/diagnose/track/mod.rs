@@ -199,7 +199,8 @@ impl Step<'_> {
                 && lacks_input
                 && !fresh.clock.is_relieved
                 && fresh.finding.alert() != earlier.finding.alert();
-        // What can still be seen replaces what cannot, unless that would weaken an alert.
+        // A fresh finding from readable inputs replaces one that cannot be confirmed. While the job pages, it
+        // must also be more severe.
         let supersedes = !is_stale
             && self.visibility.sees_cluster()
             && (!was_paging || fresh.finding.severity > earlier.finding.severity);

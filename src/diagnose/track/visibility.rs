@@ -98,7 +98,8 @@ impl<'a> Visibility<'a> {
     /// Whether the finding could still hold without this snapshot showing it. `job` is its job, if listed.
     pub fn cannot_confirm(&self, finding: &Finding, basis: &Basis, job: Option<&Job>) -> bool {
         let is_hidden = finding.job.as_ref().is_some_and(|job| self.hidden.contains(&job.id));
-        // A list that has lost jobs may have lost this one. That matters for a stall, and not for mere waste.
+        // The API has begun to leave jobs out, so this one may only be hidden. A stall is kept for that, but
+        // `over_allocation` is not.
         let dropped_from_list = job.is_none()
             && finding.cause != Cause::OverAllocation
             && (basis.job_list, self.snapshot.job_list) == (JobList::Whole, JobList::Partial);
@@ -107,7 +108,7 @@ impl<'a> Visibility<'a> {
         if self.is_recovering || is_hidden || dropped_from_list || successor_is_unseen {
             return true;
         }
-        // Whatever else is lost, the API's word that the job has ended, or got going, settles it.
+        // If the API shows that the job has ended or started, its other inputs are not needed.
         let is_over = match job {
             None => self.snapshot.job_list != JobList::Absent && !basis.may_be_unlisted,
             Some(job) => basis.has_started(finding, job),

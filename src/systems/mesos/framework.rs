@@ -31,7 +31,7 @@ pub struct Framework {
     pub holding_since: Option<Timestamp>,
     /// When the API first listed it.
     pub first_listed: Option<Timestamp>,
-    /// Events from the log that have yet to be metered.
+    /// Events from the log that have yet to be added to the counters.
     pub logged: Counts,
     /// Offers that a master before 0.22 has had a reply to, while it is open whether a launch follows.
     replied: u64,

@@ -61,7 +61,7 @@ pub struct History {
     pub master: Option<Box<Resources>>,
     /// None until the API has listed it.
     pub progress: Option<Box<Progress>>,
-    /// Allocations and releases from the log that have yet to be metered.
+    /// Allocations and releases from the log that have yet to be added to the counters.
     logged: [u64; 2],
 }
 
