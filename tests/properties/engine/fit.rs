@@ -7,7 +7,7 @@ use schedwatch::fit::CapacityIndex;
 use schedwatch::model::{Cause, Fix, Role, State};
 
 use super::cluster::{Ask, Cluster, Job, Shown};
-use super::naive::{Usage, could_ever_start};
+use super::naive::{Usage, could_ever_start, fits_in};
 use super::snapshot::{self, arguments, axis};
 use super::{for_all, generate};
 
@@ -45,7 +45,21 @@ fn the_index_answers_as_a_loop_over_the_nodes_does() {
                 "job {at}"
             );
             let eligible = || (0..cluster.nodes.len()).filter(|node| ask.may_use(&cluster.nodes[*node]));
+            let fitting = Vec::from_iter(index.free(asked).fitting(&asked.resources, nodes).ones());
+            assert_eq!(
+                fitting,
+                Vec::from_iter(eligible().filter(|node| fits_in(ask.size, now.free[*node]))),
+                "job {at}"
+            );
             for each in &fit.axes {
+                let mut roomiest = Vec::from_iter(eligible());
+                roomiest.sort_by_key(|node| -now.free[*node][axis(&each.resource)]);
+                roomiest.truncate(70);
+                assert_eq!(
+                    index.free(asked).ranking(&each.resource).largest(nodes, 70),
+                    roomiest,
+                    "job {at}"
+                );
                 let room = |usage: &Usage| {
                     Vec::from_iter(eligible().map(|node| usage.free[node][axis(&each.resource)].max(0)))
                 };
