@@ -5,12 +5,13 @@ use std::sync::{Arc, OnceLock};
 
 use super::deadlock::Deadlocks;
 use super::report;
-use crate::fit::{CapacityIndex, HolderIndex};
+use crate::fit::{CapacityIndex, HolderIndex, PreemptionIndex};
 use crate::model::{NodeReport, Resource, Resources, Role, Snapshot, words};
 
 pub struct Analysis {
     pub capacity: CapacityIndex,
     pub holders: HolderIndex,
+    pub preemption: PreemptionIndex,
     pub deadlocks: Deadlocks,
     node_reports: Vec<OnceLock<Arc<NodeReport>>>,
     by_priority: OnceLock<Vec<(i32, usize)>>,
@@ -27,6 +28,7 @@ impl Analysis {
         Self {
             capacity,
             holders: HolderIndex::default(),
+            preemption: PreemptionIndex::default(),
             deadlocks,
             node_reports,
             by_priority: OnceLock::new(),

@@ -77,7 +77,10 @@ pub fn write(
         waiting: demand.waiting.iter().take(MOST_WAITING_NAMED).cloned().collect(),
         summary: words::clipped(&(opening + &summary), 1000),
         asked: ask.map(|ask| Amounts::from(&ask.resources)),
-        fits: ask.filter(|ask| knows_holdings && ask.unevaluated.is_empty()).map(|ask| capacity.copies(ask)),
+        // A rule that was not evaluated could only lower the count.
+        fits: ask.filter(|_| knows_holdings).and_then(|ask| {
+            Some(capacity.copies(ask)).filter(|copies| *copies == 0 || ask.unevaluated.is_empty())
+        }),
         closest: closest.into_iter().map(|node| analysis.node_report(node)).collect(),
         evidence,
         holders: subject.holders().into_iter().map(holder).collect(),

@@ -5,8 +5,8 @@ use super::deadlock::Scope;
 use crate::fit::caps;
 use crate::model::Confidence::{Likely, Proven};
 use crate::model::{
-    Ask, Cause, Confidence, Demand, NodeDetail, NodeSet, Outlook, Resource, Resources, Role, Scaling,
-    Shortfall,
+    Ask, Cause, Confidence, Demand, NodeDetail, NodeSet, Outlook, Preemption, Resource, Resources, Role,
+    Scaling, Shortfall,
 };
 
 #[derive(Clone, Debug)]
@@ -28,6 +28,8 @@ pub enum Kind {
     NoneUsable,
     /// Its rules bar every node that could hold it.
     NoneEligible,
+    /// Its nodes have room for the gang, but its members' rules keep some of them off.
+    MembersConflict,
     ResourceAbsent,
     TooLarge,
     /// It fits an empty node, and others hold the room.
@@ -110,7 +112,7 @@ fn of_ask(analysis: &Analysis, job: usize, demand: &Demand, ask: &Ask) -> Vec<Ob
     if analysis.snapshot().node_detail == NodeDetail::NoNodes {
         return found;
     }
-    found.extend(on_nodes(analysis, ask));
+    found.extend(on_nodes(analysis, ask).map(|obstacle| unless_it_preempts(analysis, ask, obstacle)));
     if !found.is_empty()
         && !analysis.capacity.eligibility(ask).nodes.is_clear()
         && let Some(deadlock) = deadlocked(analysis, job, demand, ask)
@@ -121,6 +123,27 @@ fn of_ask(analysis: &Analysis, job: usize, demand: &Demand, ask: &Ask) -> Vec<Ob
         found.push(deadlock);
     }
     found
+}
+
+/// Not even a DaemonSet's pod stays in the way of an ask that can evict it.
+fn unless_it_preempts(analysis: &Analysis, ask: &Ask, obstacle: Obstacle) -> Obstacle {
+    let preempts = obstacle.outlook == Outlook::Never
+        && ask.preemption == Preemption::Allowed
+        && analysis.preemption.nodes(&analysis.capacity, ask).is_some_and(|nodes| !nodes.is_clear());
+    if preempts { Obstacle { outlook: Outlook::MayClear, ..obstacle } } else { obstacle }
+}
+
+/// For a gang that does not fit, if it would but for its rules over domains.
+fn members_conflict(analysis: &Analysis, ask: &Ask) -> Option<Obstacle> {
+    let capacity = &analysis.capacity;
+    let unlimited =
+        (!ask.domain_rules.is_empty()).then(|| Ask { domain_rules: Vec::new(), ..ask.clone() })?;
+    let (obstacle, without) =
+        (Obstacle::new(Kind::MembersConflict, Cause::Placement), capacity.fit(&unlimited));
+    match capacity.empty.holds(ask, &capacity.nodes_in_time(ask)) {
+        true => without.fits.then_some(obstacle),
+        false => without.fits_when_empty.then(|| obstacle.never()),
+    }
 }
 
 fn on_nodes(analysis: &Analysis, ask: &Ask) -> Option<Obstacle> {
@@ -145,6 +168,8 @@ fn on_nodes(analysis: &Analysis, ask: &Ask) -> Option<Obstacle> {
     let fit = capacity.fit(ask);
     if fit.fits && fit.fits_when_empty || fit.fits_when_empty && !knows_holdings {
         return None;
+    } else if let Some(conflict) = members_conflict(analysis, ask) {
+        return Some(conflict);
     }
     let (axis, best) = capacity.scarcest(ask)?;
     let short = |obstacle: Obstacle| obstacle.short(axis.resource.clone(), axis.asked, best);

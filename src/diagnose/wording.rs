@@ -29,6 +29,7 @@ impl<'a> Subject<'a> {
             (Kind::NoNodes, ..) => Some("No node is registered with the scheduler.".into()),
             (Kind::NoneUsable, Some(ask), _) => Some(self.none_usable(ask)),
             (Kind::NoneEligible, Some(ask), _) => Some(self.none_eligible(ask)),
+            (Kind::MembersConflict, Some(ask), _) => Some(self.members_conflict(ask)),
             (Kind::ResourceAbsent, Some(ask), Some(short)) => Some(format!(
                 "{}, and no eligible node has any {}.",
                 self.asks(ask, short),
@@ -186,6 +187,18 @@ impl<'a> Subject<'a> {
         format!("{opening}: {}.", words::list(&reasons, 4))
     }
 
+    fn members_conflict(&self, ask: &Ask) -> String {
+        let rules: Vec<_> = ask.domain_rules.iter().map(|rule| &*rule.name).collect();
+        let outlook = if self.obstacle.outlook == Outlook::Never { " Waiting will not help." } else { "" };
+        format!(
+            "It needs {} of {} each. Under {}, no more than {} can be placed now.{outlook}",
+            words::count(ask.least, ask.settings.noun()),
+            words::amounts(self.analysis.snapshot().system, &ask.resources),
+            words::list(&rules, 4),
+            self.analysis.capacity.fit(ask).copies
+        )
+    }
+
     /// "the roomiest eligible node has 592m CPU free", or the name of the only one.
     fn roomiest(&self, ask: &Ask, short: &Shortfall) -> String {
         let (nodes, free) = (
@@ -220,7 +233,9 @@ impl<'a> Subject<'a> {
             format!("The {} asks for {size}, and no one eligible node is that large", ask.settings.noun())
         };
         Some(match analysis.snapshot().node_detail {
-            NodeDetail::Full => format!("{ever}; {}. Waiting will not help.", self.roomiest(ask, short)),
+            NodeDetail::Full if self.obstacle.outlook == Outlook::Never => {
+                format!("{ever}; {}. Waiting will not help.", self.roomiest(ask, short))
+            }
             _ => format!("{ever}."),
         })
     }

@@ -10,8 +10,11 @@ use super::caps;
 use super::memo::Memo;
 use super::room::RoomIndex;
 use crate::model::{
-    Ask, Eligibility, EligibilityId, Name, NodeSet, Place, Resources, Role, Snapshot, node_set,
+    Ask, DomainRule, Eligibility, EligibilityId, Name, NodeSet, Place, Resources, Role, Snapshot, node_set,
 };
+
+/// All of an ask that its fit depends on.
+type FitKey = (EligibilityId, Resources, (u32, u32, bool), Vec<DomainRule>);
 
 pub struct CapacityIndex {
     pub snapshot: Arc<Snapshot>,
@@ -24,7 +27,7 @@ pub struct CapacityIndex {
     /// `free` less reserved room, such as a nominated pod's. One for each list in `Eligibilities::withheld`.
     free_less_withheld: Vec<OnceLock<RoomIndex>>,
     pools: BTreeMap<Name, NodeSet>,
-    fits: Memo<(EligibilityId, Resources, (u32, u32, bool)), Arc<Fit>>,
+    fits: Memo<FitKey, Arc<Fit>>,
     main_pools: Memo<EligibilityId, Option<Name>>,
 }
 
@@ -44,7 +47,7 @@ impl CapacityIndex {
             sizes: RoomIndex::new(nodes.iter().map(|node| node.allocatable.clone()).collect()),
             empty: RoomIndex::new(empty),
             healthy: node_set(nodes.len(), (0..nodes.len()).filter(|at| nodes[*at].problem.is_none())),
-            free: RoomIndex::new(nodes.iter().map(|node| node.free()).collect()),
+            free: RoomIndex::present(nodes.iter().map(|node| node.free()).collect()),
             free_less_withheld: snapshot.eligibilities.withheld.iter().map(|_| OnceLock::new()).collect(),
             pools,
             fits: Memo::default(),
@@ -75,7 +78,12 @@ impl CapacityIndex {
     }
 
     pub fn fit(&self, ask: &Ask) -> Arc<Fit> {
-        let key = (ask.eligibility, ask.resources.clone(), (ask.least, ask.placed, ask.one_per_node));
+        let key = (
+            ask.eligibility,
+            ask.resources.clone(),
+            (ask.least, ask.placed, ask.one_per_node),
+            ask.domain_rules.clone(),
+        );
         self.fits
             .get(key, || Arc::new(Fit::new(ask, &self.eligibility(ask).nodes, self.free(ask), &self.empty)))
     }

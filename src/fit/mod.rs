@@ -6,10 +6,12 @@
 mod ask;
 mod capacity;
 pub mod caps;
+mod domains;
 mod grants;
 pub mod headroom;
 mod holders;
 mod memo;
+mod preemption;
 mod ranking;
 mod room;
 
@@ -18,5 +20,6 @@ pub use capacity::CapacityIndex;
 pub use grants::{Grant, GrantIndex};
 pub use holders::{HolderIndex, Holders};
 pub use memo::Memo;
+pub use preemption::PreemptionIndex;
 pub use ranking::Ranking;
 pub use room::{RoomIndex, SizeIndex, copies_in, fits_in, shortage};

@@ -4,8 +4,9 @@
 use std::collections::BTreeSet;
 use std::sync::OnceLock;
 
+use super::domains;
 use super::ranking::Ranking;
-use crate::model::{Ask, NodeSet, Resource, Resources};
+use crate::model::{Ask, DomainLimit, DomainRule, NodeSet, Resource, Resources};
 
 /// A resource that is not asked for is not checked, even where `room` is negative.
 pub fn fits_in(size: &Resources, room: &Resources) -> bool {
@@ -34,20 +35,26 @@ pub struct RoomIndex {
     rankings: Vec<(Resource, OnceLock<Ranking>)>,
     /// For any resource that no node has.
     zeros: OnceLock<Ranking>,
+    /// It is the room of this moment, and not what there would be once some work had ended.
+    is_present: bool,
 }
 
 impl RoomIndex {
     pub fn new(room: Vec<Resources>) -> Self {
         let resources: BTreeSet<_> = room.iter().flat_map(Resources::iter).map(|entry| entry.0).collect();
         let rankings = resources.into_iter().map(|resource| (resource, OnceLock::new())).collect();
-        Self { room, rankings, zeros: OnceLock::new() }
+        Self { room, rankings, zeros: OnceLock::new(), is_present: false }
+    }
+
+    pub fn present(room: Vec<Resources>) -> Self {
+        Self { is_present: true, ..Self::new(room) }
     }
 
     /// The same, less some amounts by node.
     pub fn less(&self, amounts: &[(usize, Resources)]) -> Self {
         let mut room = self.room.clone();
         amounts.iter().for_each(|(node, amount)| room[*node] -= amount);
-        Self::new(room)
+        Self { is_present: self.is_present, ..Self::new(room) }
     }
 
     pub fn on(&self, node: usize) -> &Resources {
@@ -75,8 +82,16 @@ impl RoomIndex {
 
     /// How many of `ask` fit on `nodes` together. Counting stops at `enough`.
     pub fn copies(&self, ask: &Ask, nodes: &NodeSet, enough: u32) -> u32 {
-        let mut copies = 0u32;
-        for node in self.fitting(&ask.resources, nodes).ones() {
+        let (fitting, mut copies) = (self.fitting(&ask.resources, nodes), 0u32);
+        let holds_here = |rule: &&DomainRule| {
+            self.is_present || !matches!(rule.limit, DomainLimit::Skew { is_lasting: false, .. })
+        };
+        let mut rules = ask.domain_rules.iter().filter(holds_here).peekable();
+        if rules.peek().is_some() {
+            let room: Vec<_> = fitting.ones().map(|node| (node, copies_in(ask, &self.room[node]))).collect();
+            return rules.map(|rule| domains::copies(rule, &room)).fold(enough, u32::min);
+        }
+        for node in fitting.ones() {
             copies = copies.saturating_add(copies_in(ask, &self.room[node]));
             if copies >= enough {
                 return enough;

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::{EligibilityId, Fix, JobRef, Node, Resource, Resources};
+use super::{DomainRule, EligibilityId, Fix, JobRef, Node, Resource, Resources};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub enum Role {
@@ -36,6 +36,8 @@ pub struct Ask {
     pub placed: u32,
     /// No two of them can share a node, as with a host port.
     pub one_per_node: bool,
+    /// Only for a gang. With one rule the count that fits is exact; with more it is an upper bound.
+    pub domain_rules: Vec<DomainRule>,
     pub priority: i32,
     pub preemption: Preemption,
     pub eligibility: EligibilityId,
@@ -68,6 +70,7 @@ impl Ask {
             least: 1,
             placed: 0,
             one_per_node: false,
+            domain_rules: Vec::new(),
             priority: 0,
             preemption: Preemption::Unknown,
             eligibility,

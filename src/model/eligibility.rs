@@ -18,6 +18,8 @@ pub struct Eligibility {
     pub unusable: NodeSet,
     /// In the order in which they are checked.
     pub exclusions: Vec<Exclusion>,
+    /// What `nodes` would be if each lost its work of lower priority, where that differs.
+    pub after_preemption: Option<NodeSet>,
     /// Free room that is spoken for, such as a nominated pod's or another role's.
     pub withheld: Option<WithheldId>,
     /// Why so few nodes are left, as a sentence: "The spread rule needs the next in zone eu-1c."
@@ -33,6 +35,8 @@ pub struct Exclusion {
     pub nodes: NodeSet,
     /// Those of them that it bars only for as long as other work stays, as with a host port in use.
     pub for_now: NodeSet,
+    /// What `nodes` would be if each lost its work of lower priority, where that differs.
+    pub after_preemption: Option<NodeSet>,
     /// What to call it when it leaves no node, if not `placement`.
     pub cause: Option<Cause>,
     /// Changes that each lift the rule, with the nodes that each opens. An empty set stands for all of them.
@@ -67,13 +71,21 @@ pub struct Eligibilities {
 impl Eligibility {
     /// `unhealthy` are the nodes that take no work, in a set as long as the list of nodes.
     pub fn new(unhealthy: &NodeSet, mut exclusions: Vec<Exclusion>) -> Self {
-        exclusions.retain(|exclusion| !exclusion.nodes.is_clear());
         let mut nodes = NodeSet::with_capacity(unhealthy.len());
         nodes.insert_range(..);
+        let after_preemption = exclusions.iter().any(|each| each.after_preemption.is_some()).then(|| {
+            let mut open = nodes.clone();
+            open.difference_with(unhealthy);
+            for each in &mut exclusions {
+                open.difference_with(each.after_preemption.take().as_ref().unwrap_or(&each.nodes));
+            }
+            open
+        });
+        exclusions.retain(|exclusion| !exclusion.nodes.is_clear());
         exclusions.iter().for_each(|exclusion| nodes.difference_with(&exclusion.nodes));
         let unusable = if nodes.is_disjoint(unhealthy) { NodeSet::new() } else { &nodes & unhealthy };
         nodes.difference_with(unhealthy);
-        Self { nodes, unusable, exclusions, ..Self::default() }
+        Self { nodes, unusable, exclusions, after_preemption, ..Self::default() }
     }
 
     /// Each rule with how many nodes it is the first to bar. The last to be checked comes first, since

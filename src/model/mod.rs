@@ -10,6 +10,7 @@ mod cap;
 mod cause;
 pub mod clock;
 mod counter;
+mod domain_rule;
 mod eligibility;
 mod evidence;
 mod finding;
@@ -33,6 +34,7 @@ pub use blocker::{Blocker, Outlook};
 pub use cap::{Admission, Cap};
 pub use cause::{Cause, Confidence, Severity, State};
 pub use counter::DualSourceCounter;
+pub use domain_rule::{DomainLimit, DomainRule};
 pub use eligibility::{
     Eligibilities, Eligibility, EligibilityId, Exclusion, NewNode, NodeSet, WithheldId, node_set,
 };

@@ -91,6 +91,7 @@ impl<'a> Search<'a> {
                     &ask.caps,
                     ask.least,
                     ask.one_per_node,
+                    &ask.domain_rules,
                     ask.is_presumed,
                 );
                 let place = *distinct.entry(key).or_insert_with(|| {

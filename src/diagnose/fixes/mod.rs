@@ -27,6 +27,16 @@ pub fn of(subject: &Subject) -> Vec<Fix> {
             vec![nodes::restore(subject, ask).unwrap_or_else(|| Fix::advice(advice))]
         }
         (Kind::NoneEligible, _) => nodes::open_a_node(subject, ask),
+        (Kind::MembersConflict, _) => {
+            let others =
+                [nodes::lift_one_domain_rule(subject, ask), nodes::relax_one_rule(subject, ask)].concat();
+            in_order(
+                nodes::restore(subject, ask),
+                shrink::cuts(subject, ask),
+                others,
+                nodes::add(subject, ask),
+            )
+        }
         (Kind::ResourceAbsent, Some(resource)) => vec![Fix::advice(format!(
             "Add a node that advertises {}, check the driver or plugin that should, or drop it from the request.",
             resource.name()
@@ -50,7 +60,12 @@ fn for_room(subject: &Subject, ask: &Ask, resource: &Resource) -> Vec<Fix> {
     if subject.analysis.snapshot().node_detail != NodeDetail::Full {
         return cuts.into_iter().map(|cut| cut.fix).collect();
     }
-    let of_others = if is_too_large { Vec::new() } else { holders::make_room(subject, ask, resource) };
+    // Holders are chosen node by node, which says nothing of where members may go together.
+    let of_others = if is_too_large || !ask.domain_rules.is_empty() {
+        Vec::new()
+    } else {
+        holders::make_room(subject, ask, resource)
+    };
     let others = [of_others, nodes::relax_one_rule(subject, ask)].concat();
     in_order(nodes::restore(subject, ask), cuts, others, nodes::add(subject, ask))
 }

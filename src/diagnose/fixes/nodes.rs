@@ -74,6 +74,24 @@ pub fn relax_one_rule(subject: &Subject, ask: &Ask) -> Vec<Fix> {
     fixes
 }
 
+/// Each rule among a gang's members without which all of them would fit.
+pub fn lift_one_domain_rule(subject: &Subject, ask: &Ask) -> Vec<Fix> {
+    let is_enough = |at: usize| {
+        let mut lifted = ask.clone();
+        lifted.domain_rules.remove(at);
+        subject.analysis.capacity.fit(&lifted).fits
+    };
+    let rules = ask.domain_rules.iter().enumerate().filter(|(at, _)| is_enough(*at));
+    let outcome = match ask.unevaluated.as_slice() {
+        [] => format!("All {} then fit.", ask.least),
+        open => {
+            format!("There is then room for all, but schedwatch did not evaluate {}.", words::list(open, 9))
+        }
+    };
+    let remedies = rules.filter_map(|(_, rule)| rule.remedy.clone());
+    remedies.map(|fix| Fix { text: format!("{} {outcome}", fix.text), ..fix }).collect()
+}
+
 /// For an ask that its rules keep off every node that could hold it.
 pub fn open_a_node(subject: &Subject, ask: &Ask) -> Vec<Fix> {
     let eligibility = subject.analysis.capacity.eligibility(ask);
@@ -120,7 +138,8 @@ fn new_node(subject: &Subject, ask: &Ask) -> Option<Fix> {
     let capacity = &subject.analysis.capacity;
     let place = match &capacity.eligibility(ask).new_node {
         NewNode::Useless => return None,
-        NewNode::Helps => String::new(),
+        NewNode::Helps if ask.domain_rules.is_empty() => String::new(),
+        NewNode::Helps => " where its rules allow another member,".into(),
         NewNode::Only(place) => format!(" {place}"),
     };
     let size = words::amounts(capacity.snapshot.system, &ask.resources);

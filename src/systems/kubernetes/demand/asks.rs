@@ -8,7 +8,9 @@ use foldhash::fast::RandomState;
 use indexmap::IndexMap;
 
 use super::context::Context;
-use crate::model::{Ask, Blocker, Eligibility, Name, Preemption, Resources, Role, Scaling, WithheldId};
+use crate::model::{
+    Ask, Blocker, DomainLimit, Eligibility, Name, Preemption, Resources, Role, Scaling, WithheldId,
+};
 use crate::systems::kubernetes::group::Waiting;
 use crate::systems::kubernetes::identity::Identity;
 use crate::systems::kubernetes::kind::Kind;
@@ -33,10 +35,11 @@ pub struct AskBuilder {
 }
 
 /// An ask, and what else its rules came to.
-pub struct Shaped {
+pub struct Shaped<'a> {
     pub ask: Ask,
     pub blockers: Vec<Blocker>,
     depends_on_siblings: bool,
+    candidate: Candidate<'a>,
 }
 
 impl AskBuilder {
@@ -64,7 +67,7 @@ impl AskBuilder {
         job: usize,
         pods: &[Waiting<'a>],
         scaling: Scaling,
-    ) -> Vec<Shaped> {
+    ) -> Vec<Shaped<'a>> {
         let mut by_shape: IndexMap<_, (Waiting, u32), RandomState> = IndexMap::default();
         for waiting in pods {
             let claims: Vec<_> = waiting.pod.volume_claims().collect();
@@ -80,11 +83,7 @@ impl AskBuilder {
         let (identity, mut by_ask) =
             (&context.groups.jobs[job].identity, IndexMap::<_, Shaped, RandomState>::default());
         for (waiting, count) in by_shape.into_values() {
-            let mut shaped = self.of_pod(
-                context,
-                identity,
-                &Candidate { waiting, job: Some(job), replaces_others: false },
-            );
+            let mut shaped = self.of_pod(context, identity, &Candidate::new(waiting, Some(job)));
             let (blockers, depends) = (std::mem::take(&mut shaped.blockers), shaped.depends_on_siblings);
             let key = (
                 shaped.ask.eligibility,
@@ -103,12 +102,22 @@ impl AskBuilder {
         if let Scaling::Gang { minimum } = scaling {
             require_members(context, job, minimum, &mut shaped);
         }
-        for each in shaped.iter_mut().filter(|each| each.depends_on_siblings) {
-            // Only where the next one may go has been worked out.
-            each.ask.count = each.ask.least;
-            each.ask
-                .unevaluated
-                .extend((each.ask.least > 1).then_some("how its members' rules bear on each other"));
+        let is_one_shape = shaped.len() == 1;
+        for Shaped { ask, candidate, .. } in shaped.iter_mut().filter(|each| each.depends_on_siblings) {
+            // If not even the next one has room, the rule that bars it is the whole story.
+            if ask.least > 1 && context.has_room(&Ask { least: 1, ..ask.clone() }) {
+                let several =
+                    self.of_pod(context, identity, &Candidate { is_one_of_several: true, ..*candidate }).ask;
+                *ask = Ask { count: ask.count, least: ask.least, ..several };
+            }
+            // With other rules, the outcome depends on which nodes the scheduler picks first.
+            let is_exact = is_one_shape
+                && matches!(&ask.domain_rules[..], [only] if only.limit != DomainLimit::AllInOne);
+            if !is_exact {
+                ask.count = ask.least;
+                ask.unevaluated
+                    .extend((ask.least > 1).then_some("how its members' rules bear on each other"));
+            }
         }
         shaped
     }
@@ -118,7 +127,7 @@ impl AskBuilder {
         context: &mut Context<'a>,
         identity: &Identity,
         candidate: &Candidate<'a>,
-    ) -> Shaped {
+    ) -> Shaped<'a> {
         let (Waiting { pod, unbound, role, .. }, mut constraints) =
             (candidate.waiting, context.evaluator.evaluate(candidate));
         let withheld = self.withheld_from(context, &candidate.waiting);
@@ -140,12 +149,18 @@ impl AskBuilder {
         let ask = Ask {
             role: if is_coordinator { Role::Coordinator } else { Role::Worker },
             one_per_node: constraints.one_per_node,
+            domain_rules: constraints.domain_rules,
             priority: template.priority,
             preemption: if unbound.never_preempts { Preemption::Never } else { Preemption::Allowed },
             unevaluated: constraints.unevaluated,
             ..Ask::new((*template.cost).clone(), eligibility, Arc::new(settings))
         };
-        Shaped { ask, blockers: constraints.blockers, depends_on_siblings: constraints.depends_on_siblings }
+        Shaped {
+            ask,
+            blockers: constraints.blockers,
+            depends_on_siblings: constraints.depends_on_siblings,
+            candidate: *candidate,
+        }
     }
 
     fn bounds_in(&mut self, context: &Context, namespace: &Name) -> Arc<[Limit]> {

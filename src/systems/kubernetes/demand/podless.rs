@@ -167,8 +167,7 @@ fn timed_out<'a>(
     }
     let is_witnessed = seen_placed.is_some() || refusal.is_some();
     let waiting = Waiting { key: run_key, pod, unbound: pod.unbound()?, role: Role::Worker };
-    let ask =
-        builder.of_pod(context, identity, &Candidate { waiting, job: None, replaces_others: false }).ask;
+    let ask = builder.of_pod(context, identity, &Candidate::new(waiting, None)).ask;
     // With no sight of its pod, it may have run on a node that has since been removed.
     (is_witnessed || context.view.once).then(|| Demand {
         asks: vec![ask],

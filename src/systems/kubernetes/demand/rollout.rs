@@ -109,7 +109,7 @@ pub fn waiting_for_room<'a>(
     }
     let identity = &context.groups.jobs[job].identity;
     let ask = builder
-        .of_pod(context, identity, &Candidate { waiting: newest, job: Some(job), replaces_others: true })
+        .of_pod(context, identity, &Candidate { replaces_others: true, ..Candidate::new(newest, Some(job)) })
         .ask;
     let (eligible, free) = (&context.eligibilities[ask.eligibility].nodes, context.free());
     let fits_after = |node: usize, gone: &mut dyn Iterator<Item = &Member>| {

@@ -7,8 +7,9 @@ use foldhash::HashMap;
 
 use super::constraints::{Candidate, Constraints};
 use super::node_index::{NodeIndex, place};
-use super::pod_index::{Occupied, PodIndex, matches, needs_namespaces};
-use crate::model::{Exclusion, Fix, NewNode, NodeSet};
+use super::pod_index::{Occupied, PodIndex, cleared_by_preemption, matches, needs_namespaces};
+use crate::model::{DomainLimit, DomainRule, Exclusion, Fix, NewNode, NodeSet};
+use crate::systems::kubernetes::group::{Member, Siblings};
 use crate::systems::kubernetes::pod::PER_POD_LABELS;
 use crate::systems::kubernetes::rules::AffinityTerm;
 
@@ -21,10 +22,12 @@ pub struct Affinities<'a> {
     knows_namespaces: bool,
     knows_pods: bool,
     repelling: OnceCell<Repelling<'a>>,
-    /// By term, and by whether it is the pods that carry it that count, or those that it matches. Only for
-    /// jobs that have no placed pod, since a job's own pods count differently.
-    occupied: RefCell<HashMap<(&'a AffinityTerm, bool), Rc<Occupied>>>,
+    /// Only for jobs that have no placed pod, since a job's own pods count differently.
+    occupied: RefCell<HashMap<OccupiedKey<'a>, Rc<Occupied>>>,
 }
+
+/// A term; whether it is the pods that carry it that count, or those that it matches; the asking pod's priority.
+type OccupiedKey<'a> = (&'a AffinityTerm, bool, i32);
 
 /// The anti-affinity terms of placed pods.
 #[derive(Default)]
@@ -99,14 +102,6 @@ impl<'a> Affinities<'a> {
             let occupied = self.occupied((term, false), candidate, pods, || {
                 pods.occupied(pods.matching_term(term).into_iter(), Some(domains), candidate)
             });
-            if pods.term_matches(term, pod) {
-                let is_per_node = domains.is_per_node() && domains.any.is_full();
-                *(if is_per_node {
-                    &mut constraints.one_per_node
-                } else {
-                    &mut constraints.depends_on_siblings
-                }) = true;
-            }
             let (key, selector) =
                 (&term.topology_key, term.selector.as_ref().map(ToString::to_string).unwrap_or_default());
             let whose = occupied
@@ -116,17 +111,27 @@ impl<'a> Affinities<'a> {
             let text = format!(
                 "Make its anti-affinity to {selector} preferred, not required, if such pods may share a {key}."
             );
+            let remedy = Fix::setting(text, format!("affinity.podAntiAffinity.{REQUIRED}[{at}]-"));
+            if pods.term_matches(term, pod) && domains.is_per_node() && domains.any.is_full() {
+                constraints.one_per_node = true;
+            } else if pods.term_matches(term, pod) {
+                constraints.depends_on_siblings = true;
+                constraints.domain_rules.extend(candidate.is_one_of_several.then(|| DomainRule {
+                    domain_of: domains.domain_of.clone(),
+                    limit: DomainLimit::OneEach,
+                    name: format!("its anti-affinity, which allows one to a {key}"),
+                    remedy: Some(remedy.clone()),
+                }));
+            }
             constraints.exclusions.push(Exclusion {
                 rule: format!(
                     "in a {key} that already has {whose}, which its anti-affinity to {selector} forbids"
                 ),
                 nodes: occupied.nodes.clone(),
                 for_now: occupied.for_now.clone(),
+                after_preemption: occupied.after_preemption.clone(),
                 cause: None,
-                remedies: vec![(
-                    Fix::setting(text, format!("affinity.podAntiAffinity.{REQUIRED}[{at}]-")),
-                    NodeSet::new(),
-                )],
+                remedies: vec![(remedy, NodeSet::new())],
             });
             if !domains.is_per_node() && !occupied.nodes.is_clear() && constraints.new_node == NewNode::Helps
             {
@@ -173,6 +178,7 @@ impl<'a> Affinities<'a> {
                     rule,
                     nodes: occupied.nodes.clone(),
                     for_now: occupied.for_now.clone(),
+                    after_preemption: occupied.after_preemption.clone(),
                     ..Exclusion::default()
                 });
             }
@@ -181,7 +187,7 @@ impl<'a> Affinities<'a> {
 
     fn occupied(
         &self,
-        key: (&'a AffinityTerm, bool),
+        (term, are_carriers): (&'a AffinityTerm, bool),
         candidate: &Candidate,
         pods: &PodIndex,
         work_out: impl FnOnce() -> Occupied,
@@ -189,6 +195,7 @@ impl<'a> Affinities<'a> {
         if candidate.job.is_some_and(|job| pods.groups.jobs[job].is_placed) {
             return Rc::new(work_out());
         }
+        let key = (term, are_carriers, candidate.priority());
         self.occupied.borrow_mut().entry(key).or_insert_with(|| Rc::new(work_out())).clone()
     }
 }
@@ -258,11 +265,44 @@ fn attract(
         ),
         false => format!("Make its pod affinity to {selectors} preferred, not required."),
     };
+    let remedy = Fix::setting(text, format!("affinity.podAffinity.{REQUIRED}-"));
+    if is_first && matches_itself && candidate.is_one_of_several {
+        constraints.domain_rules.extend(terms.iter().map(|term| DomainRule {
+            domain_of: nodes.domains(&term.topology_key).domain_of.clone(),
+            limit: DomainLimit::AllInOne,
+            name: format!("its pod affinity, which keeps all in one {}", term.topology_key),
+            remedy: (terms.len() == 1).then(|| remedy.clone()),
+        }));
+    }
+    let lost = lost_by_preemption(terms, &wanted, matches_itself, candidate, nodes);
     constraints.exclusions.push(Exclusion {
         rule,
+        after_preemption: (!lost.is_clear()).then(|| &barred | &lost),
         for_now: if is_coming { barred.clone() } else { NodeSet::new() },
         nodes: barred,
         cause: None,
-        remedies: vec![(Fix::setting(text, format!("affinity.podAffinity.{REQUIRED}-")), NodeSet::new())],
+        remedies: vec![(remedy, NodeSet::new())],
     });
+}
+
+/// The nodes on which preempting would evict the very pods that it wants to be near.
+fn lost_by_preemption(
+    terms: &[AffinityTerm],
+    wanted: &[(&Siblings, Member)],
+    matches_itself: bool,
+    candidate: &Candidate,
+    nodes: &NodeIndex,
+) -> NodeSet {
+    let (mut lost, mut hosts) = (NodeSet::new(), NodeSet::new());
+    for domains in terms.iter().map(|term| nodes.domains(&term.topology_key)) {
+        let placed = wanted.iter().filter_map(|(siblings, member)| {
+            let node = member.node()?;
+            let domain = domains.of_node(node)?;
+            hosts.grow_and_insert(node);
+            Some((domain, candidate.outranks(siblings).then_some(node)))
+        });
+        lost.union_with(&cleared_by_preemption(placed.collect()));
+    }
+    // With no such pod left anywhere, it would be the first of its kind.
+    if matches_itself && hosts.count_ones(..) == 1 { NodeSet::new() } else { lost }
 }

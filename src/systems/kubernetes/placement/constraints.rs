@@ -1,6 +1,6 @@
 //! What the rules of one pod come to.
 
-use crate::model::{Blocker, Eligibility, Exclusion, NewNode, NodeSet};
+use crate::model::{Blocker, DomainRule, Eligibility, Exclusion, NewNode, NodeSet};
 use crate::systems::kubernetes::group::{Siblings, Waiting};
 
 pub const VOLUMES: &str = "its volumes";
@@ -14,6 +14,8 @@ pub struct Candidate<'a> {
     pub job: Option<usize>,
     /// Asks what would hold if its job's pods of other templates were gone, as a rollout's old revision will be.
     pub replaces_others: bool,
+    /// Asks where several such pods may go together, and not only where the next one may.
+    pub is_one_of_several: bool,
 }
 
 #[derive(Default)]
@@ -29,9 +31,23 @@ pub struct Constraints {
     pub one_per_node: bool,
     /// Placing one such pod changes where the next may go, other than by taking room or its whole node.
     pub depends_on_siblings: bool,
+    /// How it does, for one of several.
+    pub domain_rules: Vec<DomainRule>,
 }
 
-impl Candidate<'_> {
+impl<'a> Candidate<'a> {
+    pub fn new(waiting: Waiting<'a>, job: Option<usize>) -> Self {
+        Self { waiting, job, replaces_others: false, is_one_of_several: false }
+    }
+
+    pub fn priority(&self) -> i32 {
+        self.waiting.pod.template.priority
+    }
+
+    pub fn outranks(&self, siblings: &Siblings) -> bool {
+        siblings.template.priority < self.priority()
+    }
+
     pub fn ignores(&self, siblings: &Siblings) -> bool {
         self.replaces_others
             && Some(siblings.job) == self.job

@@ -1,6 +1,7 @@
 //! Nodes by label, so that a selector costs a few set operations and no scan of the nodes.
 
 use std::cell::OnceCell;
+use std::sync::Arc;
 
 use foldhash::HashMap;
 
@@ -30,7 +31,7 @@ pub struct Domains<'a> {
     /// Sorted.
     pub values: Vec<&'a Name>,
     members: Vec<(Vec<usize>, Option<NodeSet>)>,
-    of_node: Vec<Option<u32>>,
+    pub domain_of: Arc<[Option<u32>]>,
     /// Every node that has the label.
     pub any: NodeSet,
 }
@@ -39,19 +40,20 @@ impl<'a> Domains<'a> {
     fn new(nodes: usize, mut labelled: Vec<(&'a Name, usize)>) -> Self {
         labelled.sort_unstable();
         let any = node_set(nodes, labelled.iter().map(|entry| entry.1));
-        let mut domains = Self { values: Vec::new(), members: Vec::new(), of_node: vec![None; nodes], any };
+        let mut domains = Self { values: Vec::new(), members: Vec::new(), domain_of: Arc::default(), any };
+        let mut domain_of = vec![None; nodes];
         for (same, at) in labelled.chunk_by(|a, b| a.0 == b.0).zip(0..) {
             let members: Vec<_> = same.iter().map(|entry| entry.1).collect();
-            members.iter().for_each(|node| domains.of_node[*node] = Some(at));
+            members.iter().for_each(|node| domain_of[*node] = Some(at));
             let set = (members.len() > FEW).then(|| node_set(nodes, members.iter().copied()));
             domains.values.push(same[0].0);
             domains.members.push((members, set));
         }
-        domains
+        Self { domain_of: domain_of.into(), ..domains }
     }
 
     pub fn of_node(&self, node: usize) -> Option<usize> {
-        self.of_node[node].map(|domain| domain as usize)
+        self.domain_of[node].map(|domain| domain as usize)
     }
 
     pub fn named(&self, value: &str) -> Option<usize> {

@@ -29,6 +29,8 @@ pub struct Occupied {
     pub nodes: NodeSet,
     /// Those that only pods which will end keep it off.
     pub for_now: NodeSet,
+    /// What `nodes` would be if each lost its pods of lower priority, where that differs.
+    pub after_preemption: Option<NodeSet>,
     /// The job of one such pod, unless they are all its own.
     pub holder: Option<Name>,
 }
@@ -119,13 +121,10 @@ impl<'a> PodIndex<'a> {
     ) -> Occupied {
         let (mut any, mut lasting, mut holder) = (Vec::new(), Vec::new(), None);
         for (siblings, member) in pods.filter(|(siblings, _)| !candidate.ignores(siblings)) {
-            let Some(place) =
-                member.node().and_then(|node| domains.map_or(Some(node), |domains| domains.of_node(node)))
-            else {
-                continue;
-            };
+            let Some(node) = member.node() else { continue };
+            let Some(place) = domains.map_or(Some(node), |domains| domains.of_node(node)) else { continue };
             let is_own = Some(siblings.job) == candidate.job;
-            any.push(place);
+            any.push((place, candidate.outranks(siblings).then_some(node)));
             // Its own replicas stay for as long as it waits, and so does a DaemonSet's pod.
             let stays = siblings.role == Role::Resident || is_own && siblings.role != Role::Worker;
             lasting.extend((stays && !member.pod.is_terminating()).then_some(place));
@@ -135,10 +134,31 @@ impl<'a> PodIndex<'a> {
             Some(domains) => domains.nodes(places),
             None => places.into_iter().collect(),
         };
-        let (nodes, lasting) = (set(any), set(lasting));
+        let (nodes, lasting) = (set(any.iter().map(|pod| pod.0).collect()), set(lasting));
+        let cleared = cleared_by_preemption(any);
+        let after_preemption = (!cleared.is_clear()).then(|| nodes.difference(&cleared).collect());
         let for_now = nodes.difference(&lasting).collect();
-        Occupied { nodes, for_now, holder: holder.map(|job| self.groups.jobs[job].identity.id.clone()) }
+        Occupied {
+            nodes,
+            for_now,
+            after_preemption,
+            holder: holder.map(|job| self.groups.jobs[job].identity.id.clone()),
+        }
     }
+}
+
+/// The nodes whose domain would have none of these pods left, if that one node lost its pods of lower
+/// priority. Each pod is given as its domain and, if it is of lower priority, its node.
+pub fn cleared_by_preemption(mut pods: Vec<(usize, Option<usize>)>) -> NodeSet {
+    if pods.iter().all(|pod| pod.1.is_none()) {
+        return NodeSet::new();
+    }
+    pods.sort_unstable();
+    pods.dedup();
+    pods.chunk_by(|a, b| a.0 == b.0)
+        .filter(|domain| domain.len() == 1)
+        .filter_map(|domain| domain[0].1)
+        .collect()
 }
 
 pub fn matches(selector: &Selector, pod: &Pod) -> bool {

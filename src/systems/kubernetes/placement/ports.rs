@@ -30,7 +30,7 @@ pub fn apply(candidate: &Candidate, pods: &PodIndex, index: &PortIndex, constrai
             users.filter(|siblings| siblings.template.ports.iter().any(|used| used.clashes_with(port)));
         let clashing =
             clashing.flat_map(|siblings| siblings.pods.iter().map(move |member| (siblings, *member)));
-        let (Occupied { nodes, for_now, holder }, port) =
+        let (Occupied { nodes, for_now, after_preemption, holder }, port) =
             (pods.occupied(clashing, None, candidate), port.port);
         let text = format!(
             "Drop its host port {port}, if it can be reached through a Service. With hostNetwork, turn that off too."
@@ -39,6 +39,7 @@ pub fn apply(candidate: &Candidate, pods: &PodIndex, index: &PortIndex, constrai
             rule: format!("with host port {port} in use by {}", holder.as_deref().unwrap_or("its own pods")),
             nodes,
             for_now,
+            after_preemption,
             cause: None,
             remedies: vec![(
                 Fix::setting(text, format!("containers[*].ports[hostPort={port}]-")),

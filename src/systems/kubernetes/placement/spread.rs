@@ -6,7 +6,7 @@ use super::constraints::{Candidate, Constraints};
 use super::node_index::{NodeIndex, place};
 use super::node_rules::Passing;
 use super::pod_index::{PodIndex, matches};
-use crate::model::{Exclusion, Fix, NodeSet, Role, words};
+use crate::model::{DomainLimit, DomainRule, Exclusion, Fix, NodeSet, Role, words};
 use crate::systems::kubernetes::rules::SpreadRule;
 
 pub fn apply(
@@ -67,14 +67,19 @@ fn apply_one(
     let matching = counting
         .map(|selector| pods.matching(selector, |namespace| *namespace == pod.template.namespace))
         .unwrap_or_default();
-    let (mut counts, mut may_fall) = (BTreeMap::<usize, u32>::new(), false);
+    let (mut counts, mut may_fall, mut is_lasting) = (BTreeMap::<usize, u32>::new(), false, true);
+    let mut outranked = BTreeMap::<(usize, usize), u32>::new();
     for (siblings, member) in matching
         .iter()
         .filter(|(siblings, member)| !member.pod.is_terminating() && !candidate.ignores(siblings))
     {
-        if let Some(domain) =
-            member.node().filter(|node| counted.contains(*node)).and_then(|node| domains.of_node(node))
+        if let Some(node) = member.node().filter(|node| counted.contains(*node))
+            && let Some(domain) = domains.of_node(node)
         {
+            if candidate.outranks(siblings) {
+                *outranked.entry((domain, node)).or_default() += 1;
+            }
+            is_lasting &= Some(siblings.job) == candidate.job || siblings.role == Role::Resident;
             *counts.entry(domain).or_default() += 1;
             may_fall |= Some(siblings.job) != candidate.job || siblings.role == Role::Worker;
         }
@@ -87,13 +92,35 @@ fn apply_one(
     } else {
         counts.values().copied().min().unwrap_or(0)
     };
-    let too_full = domains.nodes(
-        counts
-            .iter()
-            .filter(|(_, count)| **count + u32::from(matches_itself) - least > rule.max_skew)
-            .map(|entry| *entry.0),
+    let is_too_many = |count: u32| (count + u32::from(matches_itself)).saturating_sub(least) > rule.max_skew;
+    let mut too_full =
+        domains.nodes(counts.iter().filter(|entry| is_too_many(*entry.1)).map(|entry| *entry.0));
+    let text = format!(
+        "Let its spread over {key} be uneven when it must. Its pods may then gather in fewer places."
     );
-    constraints.depends_on_siblings |= matches_itself && counting.is_some();
+    let setting = format!("topologySpreadConstraints[{}].whenUnsatisfiable=ScheduleAnyway", rule.index);
+    let remedy = can_be_lifted.then(|| Fix::setting(text, setting));
+    let counts_itself = matches_itself && counting.is_some();
+    constraints.depends_on_siblings |= counts_itself;
+    if counts_itself && candidate.is_one_of_several {
+        // A domain that is too full now opens once others have caught up.
+        too_full.clear();
+        constraints.domain_rules.push(DomainRule {
+            domain_of: domains.domain_of.clone(),
+            limit: DomainLimit::Skew {
+                most: rule.max_skew,
+                domains: domain_count.max(rule.min_domains as usize),
+                counts: counts.iter().map(|(domain, count)| (*domain as u32, *count)).collect(),
+                is_lasting,
+            },
+            name: format!("its spread over {key} with maxSkew {}", rule.max_skew),
+            remedy: remedy.clone(),
+        });
+    }
+    let cleared = outranked.iter().filter(|((domain, node), victims)| {
+        too_full.contains(*node) && !is_too_many(counts[domain] - **victims)
+    });
+    let cleared: NodeSet = cleared.map(|((_, node), _)| *node).collect();
 
     if !too_full.is_clear() && !domains.is_per_node() {
         let open = domains
@@ -113,10 +140,6 @@ fn apply_one(
             ),
         }
     }
-    let text = format!(
-        "Let its spread over {key} be uneven when it must. Its pods may then gather in fewer places."
-    );
-    let setting = format!("topologySpreadConstraints[{}].whenUnsatisfiable=ScheduleAnyway", rule.index);
     let unlabelled = nodes.all_but(&domains.any);
     constraints.exclusions.push(Exclusion {
         rule: match (too_full.is_clear(), unlabelled.is_clear()) {
@@ -129,9 +152,10 @@ fn apply_one(
                 rule.max_skew
             ),
         },
+        after_preemption: (!cleared.is_clear()).then(|| &(&too_full ^ &cleared) | &unlabelled),
         nodes: &too_full | &unlabelled,
         for_now: if may_fall { too_full } else { NodeSet::new() },
         cause: None,
-        remedies: Vec::from_iter(can_be_lifted.then(|| (Fix::setting(text, setting), NodeSet::new()))),
+        remedies: Vec::from_iter(remedy.map(|fix| (fix, NodeSet::new()))),
     });
 }

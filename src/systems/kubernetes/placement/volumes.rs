@@ -269,6 +269,7 @@ impl<'a> Volumes<'a> {
             let for_now = if occupied.for_now.is_clear() { NodeSet::new() } else { used.nodes.all() };
             let rule = format!("ruled out while {holder} uses its claim {name}, which is ReadWriteOncePod");
             constraints.exclusions.push(Exclusion {
+                after_preemption: None,
                 rule,
                 nodes: used.nodes.all(),
                 for_now,
