@@ -37,7 +37,8 @@ pub fn write(
     remarks.extend(
         is_outranked.then(|| "Its priority is negative, so it is meant to wait for spare room.".into()),
     );
-    let with_room = demand.asks.iter().filter(|ask| {
+    let is_barred = obstacles.iter().any(Obstacle::bars_every_node);
+    let with_room = demand.asks.iter().filter(|_| !is_barred).filter(|ask| {
         knows_holdings && !ask.is_presumed && capacity.fit(ask).fits && capacity.refusing_caps(ask).is_empty()
     });
     remarks.extend(with_room.take(MOST_ASKS_SHOWN).map(|ask| subject.room_for(ask)));
@@ -79,12 +80,18 @@ pub fn write(
         asked: ask.map(|ask| Amounts::from(&ask.resources)),
         // A rule that was not evaluated could only lower the count.
         fits: ask.filter(|_| knows_holdings).and_then(|ask| {
-            Some(capacity.copies(ask)).filter(|copies| *copies == 0 || ask.unevaluated.is_empty())
+            Some(if is_barred { 0 } else { capacity.copies(ask) })
+                .filter(|copies| *copies == 0 || ask.unevaluated.is_empty())
         }),
         closest: closest.into_iter().map(|node| analysis.node_report(node)).collect(),
         evidence,
         holders: subject.holders().into_iter().map(holder).collect(),
-        fixes: if demand.needs_no_fix && is_excused { Vec::new() } else { fixes::of(&subject) },
+        fixes: match obstacles.iter().find(|obstacle| obstacle.bars_every_node()) {
+            _ if demand.needs_no_fix && is_excused => Vec::new(),
+            // No other fix would start it.
+            Some(obstacle) => fixes::of(&Subject { obstacle, ..subject }),
+            None => fixes::of(&subject),
+        },
         confirm: demand.confirm.clone(),
     }
 }

@@ -54,6 +54,11 @@ impl Obstacle {
         Self { kind, cause, confidence: Proven, outlook: Outlook::MayClear, shortfall: None, ask: 0 }
     }
 
+    /// Wherever there is room, as with a volume claim that does not exist.
+    pub fn bars_every_node(&self) -> bool {
+        matches!((self.kind, self.cause, self.confidence), (Kind::Stated(_), Cause::Volume, Proven))
+    }
+
     fn never(self) -> Self {
         Self { outlook: Outlook::Never, ..self }
     }
@@ -89,7 +94,13 @@ pub fn of_job(analysis: &Analysis, at: usize, demand: &Demand) -> Vec<Obstacle> 
     }
     // Most working jobs want more, so for them `over_allocation` comes before every other cause.
     let is_working = analysis.snapshot().jobs[at].is_working();
-    found.sort_by_key(|obstacle| (!(is_working && obstacle.cause == Cause::OverAllocation), obstacle.cause));
+    found.sort_by_key(|obstacle| {
+        (
+            !(is_working && obstacle.cause == Cause::OverAllocation),
+            obstacle.cause,
+            !obstacle.bars_every_node(),
+        )
+    });
     found.dedup_by_key(|obstacle| obstacle.cause);
     if found.is_empty() {
         let is_shown = analysis.snapshot().node_detail == NodeDetail::Full

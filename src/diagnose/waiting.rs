@@ -34,6 +34,8 @@ pub struct WaitingJob {
     /// When it joined the queue, and the latest grant to a job that had joined no later.
     pub(super) place: Option<Timestamp>,
     pub(super) grant_ahead: Option<Grant>,
+    /// How much later a job may have joined, and still count as ahead of it.
+    pub(super) order_slack: SignedDuration,
     /// Nothing is in its way, and the scheduler should have placed it by then.
     pub(super) starts_by: Option<Timestamp>,
     /// The wait is expected until then.
@@ -115,7 +117,8 @@ impl Step<'_> {
             .filter(|_| matches!(kind, Kind::Fits | Kind::Unexplained) && !demand.asks.is_empty());
         let subject = policy::Subject { system: snapshot.system, job, demand, cause };
         let (budget, severity) = policy.budget(&subject);
-        let grant_ahead = self.grant_ahead(demand, &obstacles);
+        let order_slack = if snapshot.keeps_queue_order { SignedDuration::ZERO } else { budget / 2 };
+        let grant_ahead = self.grant_ahead(demand, &obstacles, order_slack);
 
         let own_inputs = match kind {
             Kind::Capped(cap) | Kind::Deadlocked { scope: Scope::Cap(cap), .. } => {
@@ -173,6 +176,7 @@ impl Step<'_> {
             own_grant: demand.last_grant,
             place: demand.queued.or(demand.since),
             grant_ahead,
+            order_slack,
             starts_by: began.and_then(|began| began.checked_add(USUAL_WAIT).ok()),
             excused_until: is_outranked.then_some(Timestamp::MAX).or(excuse),
             is_working: job.is_working(),
@@ -186,14 +190,20 @@ impl Step<'_> {
     }
 
     /// For a job that stands in a queue, the latest grant to one ahead of it.
-    fn grant_ahead(&mut self, demand: &Demand, obstacles: &[Obstacle]) -> Option<Grant> {
+    fn grant_ahead(
+        &mut self,
+        demand: &Demand,
+        obstacles: &[Obstacle],
+        slack: SignedDuration,
+    ) -> Option<Grant> {
         // A pool that cannot grow may still be draining its queue, and so may one that a rollout waits for.
         let may_also_queue = matches!(obstacles[0].cause, Cause::AutoscalerBlocked | Cause::RolloutBlocked);
         let queue = obstacles
             .iter()
             .take(if may_also_queue { usize::MAX } else { 1 })
             .find(|obstacle| obstacle.cause.is_queueing())?;
-        let (ask, place) = (demand.asks.get(queue.ask)?, demand.queued.or(demand.since)?);
+        let (ask, place) =
+            (demand.asks.get(queue.ask)?, demand.queued.or(demand.since)?.checked_add(slack).ok()?);
         match queue.cause {
             Cause::Quota | Cause::AmLimit => self.grants.ahead_under_caps(ask, place),
             _ => self.grants.ahead_on_nodes(ask, place),

@@ -12,6 +12,7 @@ pub fn copies(rule: &DomainRule, room: &[(usize, u32)]) -> u32 {
             u64::from(copies);
     }
     let limited = match &rule.limit {
+        DomainLimit::OnlyOne => return u32::from(!room.is_empty()),
         DomainLimit::OneEach => by_domain.len() as u64,
         DomainLimit::AllInOne => by_domain.into_values().max().unwrap_or(0),
         DomainLimit::Skew { most, domains, counts, .. } => {

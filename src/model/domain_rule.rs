@@ -17,6 +17,8 @@ pub struct DomainRule {
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub enum DomainLimit {
+    /// As when all mount a claim that only one may use.
+    OnlyOne,
     OneEach,
     AllInOne,
     /// No domain may get more than `most` ahead of the one that has fewest.

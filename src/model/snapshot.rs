@@ -9,6 +9,8 @@ pub struct Snapshot {
     pub node_detail: NodeDetail,
     /// False where permanent residents cannot be told from work that will end.
     pub knows_residents: bool,
+    /// False if jobs that joined the queue at about the same time are served in any order.
+    pub keeps_queue_order: bool,
     pub nodes: Vec<Node>,
     pub eligibilities: Eligibilities,
     pub jobs: Vec<Job>,
@@ -58,6 +60,7 @@ impl Snapshot {
             system,
             node_detail,
             knows_residents: true,
+            keeps_queue_order: true,
             nodes: Vec::new(),
             eligibilities: Eligibilities::default(),
             jobs: Vec::new(),

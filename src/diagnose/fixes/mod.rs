@@ -109,5 +109,16 @@ fn raise_cap(subject: &Subject, ask: &Ask, cap: usize, resource: &Resource) -> F
         &subject.analysis.snapshot().caps[cap],
         ask.resources.get(resource).saturating_mul(ask.least.into()),
     );
-    (cap.raise)(resource, cap.used.get(resource).saturating_add(needed))
+    let mut fix = (cap.raise)(resource, cap.used.get(resource).saturating_add(needed));
+    let (capacity, rest) = (
+        &subject.analysis.capacity,
+        Ask { resources: ask.resources.clone().with(resource, 0), ..ask.clone() },
+    );
+    if capacity.refusing_caps(ask).len() > 1 || !capacity.refusing_caps(&rest).is_empty() {
+        fix.text += " Another limit refuses it too, and must also be raised.";
+    } else if capacity.snapshot.node_detail == NodeDetail::Full && !ask.is_presumed && !capacity.fit(ask).fits
+    {
+        fix.text += " It will then still have to wait for room on a node.";
+    }
+    fix
 }

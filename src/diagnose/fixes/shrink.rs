@@ -71,7 +71,14 @@ pub fn to_fit_an_empty_node(subject: &Subject, ask: &Ask, resource: &Resource) -
         format!("Lower the {noun}'s request to {size} or less. It may then still have to wait for room.");
     let setting =
         (0 < most && most < ask.resources.get(resource)).then(|| ask.settings.lower(resource, most))??;
-    Some(Cut::new(Fix::setting(text, setting), ask, &[(resource.clone(), most)]))
+    // Where the holdings are known, so is that this setting alone would not start it.
+    let fix = match capacity.snapshot.node_detail {
+        NodeDetail::Full => Fix::advice(format!(
+            "Lower the {noun}'s request to {size} or less ({setting}). It will then still have to wait for room."
+        )),
+        _ => Fix::setting(text, setting),
+    };
+    Some(Cut::new(fix, ask, &[(resource.clone(), most)]))
 }
 
 /// The most of one resource that `free` and every cap allow, as the scheduler would round it.

@@ -58,7 +58,9 @@ impl Clock {
         let past = |time: Option<Timestamp>| time.filter(|time| !is_future(*time, now));
         let place = self.place.filter(|_| was_paging).or(waiting.place);
         let since = waiting.finding.since.map_or(self.since, |since| since.min(self.since));
-        let ahead = waiting.grant_ahead.filter(|grant| Some(grant.asked) <= place && grant.granted > since);
+        let last_ahead = place.and_then(|place| place.checked_add(waiting.order_slack).ok());
+        let ahead =
+            waiting.grant_ahead.filter(|grant| Some(grant.asked) <= last_ahead && grant.granted > since);
         let own_grant = self.own_grant.max(past(waiting.own_grant));
         let grant_ahead = self.grant_ahead.max(past(ahead.map(|grant| grant.granted)));
 

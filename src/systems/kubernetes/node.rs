@@ -4,7 +4,7 @@ use super::objects::{LabelSet, Object, Taint};
 use crate::model::{Name, Resources};
 
 pub const CORDONED: &str = "cordoned";
-const CORDON: &str = "node.kubernetes.io/unschedulable";
+pub const CORDON: &str = "node.kubernetes.io/unschedulable";
 
 /// Taints that say what state a node is in, as against setting it aside for something. Each is a prefix.
 const STATE_TAINTS: [(&str, &str); 17] = [
@@ -42,6 +42,8 @@ pub struct Node {
     pub labels: LabelSet,
     /// Those that bar pods. A cordon is one.
     pub taints: Vec<Taint>,
+    /// It is cordoned, and the taint that goes with that has not been written yet.
+    pub is_cordon_untainted: bool,
     pub problem: Option<Name>,
     pub allocatable: Resources,
     /// What `kubectl describe` says that it holds, with the pods that it lists.
@@ -52,7 +54,9 @@ impl Node {
     pub fn new(object: &Object, labels: LabelSet) -> Self {
         let bars = |taint: &&Taint| matches!(&*taint.effect, "NoSchedule" | "NoExecute");
         let mut taints: Vec<_> = object.spec.taints.iter().filter(bars).cloned().collect();
-        if object.spec.unschedulable {
+        let is_cordon_untainted =
+            object.spec.unschedulable && taints.iter().all(|taint| &*taint.key != CORDON);
+        if is_cordon_untainted {
             taints.push(Taint { key: CORDON.into(), effect: "NoSchedule".into(), ..Taint::default() });
         }
         // Of a cordon and an illness, the illness is the news.
@@ -69,6 +73,13 @@ impl Node {
                 .filter(|ready| !ready.status.eq_ignore_ascii_case("true"))
                 .map(|_| "not ready".into()),
         };
-        Self { labels, taints, problem, allocatable: object.status.allocatable.resources(), described: None }
+        Self {
+            labels,
+            taints,
+            is_cordon_untainted,
+            problem,
+            allocatable: object.status.allocatable.resources(),
+            described: None,
+        }
     }
 }

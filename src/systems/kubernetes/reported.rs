@@ -123,7 +123,7 @@ fn not_admitted(why: Obstruction, text: &str) -> Blocker {
 Obstruction::SecurityPolicy => blocker.impossible().advise("Set in its pod template what the message asks for. Relaxing the namespace's security level instead weakens every pod in it."),
 Obstruction::SitePolicy => blocker.impossible().advise("Change its pod template as the message asks, or ask the policy's owners for an exception."),
 Obstruction::WebhookDown => blocker.advise("Repair the webhook that the message names. The workload is not at fault."),
-Obstruction::MissingObject => blocker.impossible().advise("Create the object that the message names, or correct its name in the pod template."),
+Obstruction::MissingObject => blocker.impossible().advise(format!("Create what is missing, or correct its name in the pod template: {text}.")),
 Obstruction::Namespace => blocker.advise("Submit it in another namespace, or make its node selector agree with this one's."),
 }
 }

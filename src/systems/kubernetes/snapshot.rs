@@ -28,7 +28,12 @@ pub fn snapshot(cluster: &Kubernetes, config: &Config, view: &View) -> Snapshot 
         (true, false) => NodeDetail::Sizes,
         (true, true) => NodeDetail::Full,
     };
-    let mut snapshot = Snapshot { nodes: nodes(objects, config), ..Snapshot::new(SYSTEM, node_detail) };
+    // The scheduler takes pods of one priority in the order of their last attempts, not of their arrival.
+    let mut snapshot = Snapshot {
+        nodes: nodes(objects, config),
+        keeps_queue_order: false,
+        ..Snapshot::new(SYSTEM, node_detail)
+    };
     let table = workloads::table(&config.workloads);
     let (groups, holdings) = Groups::new(objects, &table);
     for holding in holdings.iter().flatten() {

@@ -112,7 +112,10 @@ impl AskBuilder {
             }
             // With other rules, the outcome depends on which nodes the scheduler picks first.
             let is_exact = is_one_shape
-                && matches!(&ask.domain_rules[..], [only] if only.limit != DomainLimit::AllInOne);
+                && match &ask.domain_rules[..] {
+                    [only] => only.limit != DomainLimit::AllInOne,
+                    rules => rules.iter().any(|rule| rule.limit == DomainLimit::OnlyOne),
+                };
             if !is_exact {
                 ask.count = ask.least;
                 ask.unevaluated

@@ -6,9 +6,9 @@ use std::rc::Rc;
 use foldhash::HashMap;
 
 use super::constraints::{Candidate, Constraints};
-use super::node_index::{NodeIndex, place};
+use super::node_index::{NodeIndex, is_place, place};
 use super::pod_index::{Occupied, PodIndex, cleared_by_preemption, matches, needs_namespaces};
-use crate::model::{DomainLimit, DomainRule, Exclusion, Fix, NewNode, NodeSet};
+use crate::model::{DomainLimit, DomainRule, Exclusion, Fix, NewNode, NodeSet, Role};
 use crate::systems::kubernetes::group::{Member, Siblings};
 use crate::systems::kubernetes::pod::PER_POD_LABELS;
 use crate::systems::kubernetes::rules::AffinityTerm;
@@ -133,8 +133,10 @@ impl<'a> Affinities<'a> {
                 cause: None,
                 remedies: vec![(remedy, NodeSet::new())],
             });
-            if !domains.is_per_node() && !occupied.nodes.is_clear() && constraints.new_node == NewNode::Helps
-            {
+            if is_place(key) {
+                constraints.bar_places(&occupied.nodes);
+            }
+            if is_place(key) && !occupied.nodes.is_clear() && constraints.new_node == NewNode::Helps {
                 constraints.new_node =
                     NewNode::Only(format!("in a {key} that has no pod matching {selector}"));
             }
@@ -174,6 +176,13 @@ impl<'a> Affinities<'a> {
                 let (key, whose) =
                     (&term.topology_key, occupied.holder.as_deref().unwrap_or("its own placed pods"));
                 let rule = format!("in a {key} that the anti-affinity of {whose} keeps it out of");
+                if is_place(key) && !occupied.nodes.is_clear() {
+                    constraints.bar_places(&occupied.nodes);
+                    if constraints.new_node == NewNode::Helps {
+                        constraints.new_node =
+                            NewNode::Only(format!("in a {key} that has no pod of {whose}"));
+                    }
+                }
                 constraints.exclusions.push(Exclusion {
                     rule,
                     nodes: occupied.nodes.clone(),
@@ -259,6 +268,16 @@ fn attract(
         .iter()
         .any(|(siblings, member)| Some(siblings.job) != candidate.job && member.pod.unbound().is_some());
     let barred = nodes.all_but(&allowed);
+    constraints.bar_places(&barred);
+    // Once the pods that it is tied to have ended, it would be the first of its kind.
+    let may_become_first = matches_itself
+        && wanted.iter().all(|(siblings, member)| {
+            member.node().is_none()
+                || member.pod.is_terminating()
+                || Some(siblings.job) != candidate.job && siblings.role != Role::Resident
+        });
+    let mut for_now = if is_coming || may_become_first { barred.clone() } else { NodeSet::new() };
+    terms.iter().for_each(|term| for_now.intersect_with(&nodes.domains(&term.topology_key).any));
     let text = match is_first && !matches_itself {
         true => format!(
             "Start a pod that matches {selectors} first, or correct the selector, or drop its required pod affinity."
@@ -278,7 +297,7 @@ fn attract(
     constraints.exclusions.push(Exclusion {
         rule,
         after_preemption: (!lost.is_clear()).then(|| &barred | &lost),
-        for_now: if is_coming { barred.clone() } else { NodeSet::new() },
+        for_now,
         nodes: barred,
         cause: None,
         remedies: vec![(remedy, NodeSet::new())],

@@ -33,6 +33,8 @@ pub struct Constraints {
     pub depends_on_siblings: bool,
     /// How it does, for one of several.
     pub domain_rules: Vec<DomainRule>,
+    /// How many rules keep it out of places, such as zones, and the nodes that any of them bars.
+    barred_places: (usize, NodeSet),
 }
 
 impl<'a> Candidate<'a> {
@@ -71,7 +73,17 @@ impl Constraints {
         }
     }
 
+    /// Notes a rule that would bar a new node too, if that had the labels of one in `barred`.
+    pub fn bar_places(&mut self, barred: &NodeSet) {
+        self.barred_places.0 += usize::from(!barred.is_clear());
+        self.barred_places.1.union_with(barred);
+    }
+
     pub fn take_eligibility(&mut self) -> Eligibility {
+        // Rules that leave no place between them may contradict each other, whatever node is added.
+        if self.barred_places.0 > 1 && self.barred_places.1.count_ones(..) == self.unhealthy.len() {
+            self.new_node = NewNode::Useless;
+        }
         let eligibility = Eligibility::new(&self.unhealthy, std::mem::take(&mut self.exclusions));
         Eligibility {
             narrowed_by: self.narrowed_by.take(),

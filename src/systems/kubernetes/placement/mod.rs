@@ -1,6 +1,7 @@
 //! Which nodes a pod may use, rule by rule, as kube-scheduler's filters would have it.
 
 mod affinity;
+mod binding;
 mod constraints;
 mod devices;
 mod evaluate;

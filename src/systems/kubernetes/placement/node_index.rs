@@ -10,6 +10,7 @@ use crate::systems::kubernetes::node::Node;
 use crate::systems::kubernetes::objects::{Expression, NodeTerms};
 use crate::systems::kubernetes::store::Objects;
 
+pub const HOSTNAME: &str = "kubernetes.io/hostname";
 /// A value that more nodes than this have is also kept as a set.
 const FEW: usize = 16;
 
@@ -178,4 +179,9 @@ pub fn place(key: &str, value: &str) -> String {
         Some(noun @ ("zone" | "region")) => format!("{noun} {value}"),
         _ => format!("{key}={value}"),
     }
+}
+
+/// Whether a new node could share this label's value with one that exists.
+pub fn is_place(key: &str) -> bool {
+    key != HOSTNAME
 }

@@ -8,13 +8,12 @@ use foldhash::HashMap;
 use serde_json::json;
 
 use super::constraints::Constraints;
-use super::node_index::NodeIndex;
+use super::node_index::{HOSTNAME, NodeIndex};
 use crate::model::{Exclusion, Fix, NewNode, NodeSet, words};
-use crate::systems::kubernetes::node::is_state_taint;
+use crate::systems::kubernetes::node::{CORDON, is_state_taint};
 use crate::systems::kubernetes::objects::{NodeTerms, Taint, Toleration};
 use crate::systems::kubernetes::rules::Rules;
 
-const HOSTNAME: &str = "kubernetes.io/hostname";
 /// Past this many, the taints that bar fewest nodes are told as one rule.
 const MOST_TAINTS_NAMED: usize = 4;
 /// These keep the cluster's own nodes for its own work.
@@ -60,7 +59,10 @@ impl<'a> TaintIndex<'a> {
             for (at, (taint, tainted)) in
                 taints.filter(|(_, (taint, _))| !tolerations.iter().any(|each| each.tolerates(taint)))
             {
-                found.any.union_with(tainted);
+                // Topology spread looks at the taint of a cordon, and not at the cordon itself.
+                let is_listed =
+                    |node: &usize| &*taint.key != CORDON || !nodes.nodes[*node].1.is_cordon_untainted;
+                found.any.extend(tainted.ones().filter(is_listed));
                 if is_state_taint(&taint.key) {
                     found.unhealthy.union_with(tainted)
                 } else {
@@ -86,9 +88,19 @@ pub fn apply<'a>(
             constraints.new_node = NewNode::Useless;
         }
     }
+    let mut unselected = nodes.none();
+    constraints.exclusions.iter().for_each(|exclusion| unselected.union_with(&exclusion.nodes));
+    // Labels that no node has yet are for a new node to have.
+    if !unselected.is_full() {
+        constraints.bar_places(&unselected);
+    }
     if let Some(terms) = &rules.node_affinity {
         let is_pinned = is_pinned(terms);
-        constraints.exclusions.push(by_affinity(terms, is_pinned, nodes));
+        let exclusion = by_affinity(terms, is_pinned, nodes);
+        if !exclusion.nodes.is_full() {
+            constraints.bar_places(&exclusion.nodes);
+        }
+        constraints.exclusions.push(exclusion);
         if is_pinned {
             constraints.new_node = NewNode::Useless;
         }

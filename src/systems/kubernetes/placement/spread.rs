@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use super::constraints::{Candidate, Constraints};
-use super::node_index::{NodeIndex, place};
+use super::node_index::{NodeIndex, is_place, place};
 use super::node_rules::Passing;
 use super::pod_index::{PodIndex, matches};
 use crate::model::{DomainLimit, DomainRule, Exclusion, Fix, NodeSet, Role, words};
@@ -61,6 +61,7 @@ fn apply_one(
     constraints: &mut Constraints,
 ) {
     let (pod, key, domains) = (candidate.waiting.pod, &rule.topology_key, nodes.domains(&rule.topology_key));
+    let min_domains = rule.min_domains.unwrap_or(1);
     // An empty selector matches the pod itself, and counts no other.
     let matches_itself = rule.selector.as_ref().is_some_and(|selector| matches(selector, pod));
     let counting = rule.selector.as_ref().filter(|selector| !selector.0.is_empty());
@@ -86,7 +87,7 @@ fn apply_one(
     }
     let domain_count =
         if domains.is_per_node() { counted.count_ones(..) } else { domains.touching(counted).count() };
-    let has_too_few = domain_count < rule.min_domains as usize;
+    let has_too_few = domain_count < min_domains as usize;
     let least = if counts.len() < domain_count || has_too_few {
         0
     } else {
@@ -98,7 +99,12 @@ fn apply_one(
     let text = format!(
         "Let its spread over {key} be uneven when it must. Its pods may then gather in fewer places."
     );
-    let setting = format!("topologySpreadConstraints[{}].whenUnsatisfiable=ScheduleAnyway", rule.index);
+    let path = format!("topologySpreadConstraints[{}]", rule.index);
+    let mut setting = format!("{path}.whenUnsatisfiable=ScheduleAnyway");
+    // The API refuses minDomains beside ScheduleAnyway.
+    if rule.min_domains.is_some() {
+        setting += &format!(" {path}.minDomains-");
+    }
     let remedy = can_be_lifted.then(|| Fix::setting(text, setting));
     let counts_itself = matches_itself && counting.is_some();
     constraints.depends_on_siblings |= counts_itself;
@@ -109,7 +115,7 @@ fn apply_one(
             domain_of: domains.domain_of.clone(),
             limit: DomainLimit::Skew {
                 most: rule.max_skew,
-                domains: domain_count.max(rule.min_domains as usize),
+                domains: domain_count.max(min_domains as usize),
                 counts: counts.iter().map(|(domain, count)| (*domain as u32, *count)).collect(),
                 is_lasting,
             },
@@ -122,6 +128,9 @@ fn apply_one(
     });
     let cleared: NodeSet = cleared.map(|((_, node), _)| *node).collect();
 
+    if !too_full.is_clear() && is_place(key) {
+        constraints.bar_places(&too_full);
+    }
     if !too_full.is_clear() && !domains.is_per_node() {
         let open = domains
             .touching(&counted.difference(&too_full).collect())
@@ -130,7 +139,7 @@ fn apply_one(
             .collect::<Vec<_>>();
         match &open[..] {
             [] => constraints.narrow(
-                format!("The spread rule needs at least {} values of {key}.", rule.min_domains),
+                format!("The spread rule needs at least {min_domains} values of {key}."),
                 format!("with a new value of {key}"),
             ),
             [_, _, _, _] => {}

@@ -4,11 +4,12 @@ use std::cell::OnceCell;
 
 use foldhash::HashMap;
 
+use super::binding::{self, WaitingClaim};
 use super::constraints::{Candidate, Constraints, VOLUMES};
-use super::node_index::{NodeIndex, place};
+use super::node_index::{NodeIndex, is_place, place};
 use super::pod_index::PodIndex;
 use crate::model::Confidence::Proven;
-use crate::model::{Blocker, Cause, Exclusion, NewNode, NodeSet, words};
+use crate::model::{Blocker, Cause, DomainLimit, DomainRule, Exclusion, NewNode, NodeSet, words};
 use crate::systems::kubernetes::group::{Member, Siblings};
 use crate::systems::kubernetes::kind::Kind;
 use crate::systems::kubernetes::objects::label;
@@ -53,7 +54,7 @@ impl<'a> Volumes<'a> {
         pods: &PodIndex<'a>,
         constraints: &mut Constraints,
     ) {
-        let (pod, mut from_existing_volumes) = (candidate.waiting.pod, 0);
+        let (pod, mut unbound) = (candidate.waiting.pod, Vec::new());
         for name in pod.volume_claims() {
             let used = Use { name, key: format!("{}/{name}", pod.template.namespace), nodes };
             let known = self.cluster.objects.get::<Claim>(Kind::PersistentVolumeClaim, &used.key);
@@ -75,10 +76,7 @@ impl<'a> Volumes<'a> {
                 }
                 Some(claim) => {
                     match &claim.wants {
-                        Some(wanted) => {
-                            from_existing_volumes +=
-                                usize::from(self.unbound(&used, claim, wanted, constraints))
-                        }
+                        Some(wanted) => unbound.extend(self.unbound(&used, claim, wanted, constraints)),
                         None => self.bound(&used, claim, constraints),
                     }
                     if claim.is_for_one_pod {
@@ -87,8 +85,8 @@ impl<'a> Volumes<'a> {
                 }
             }
         }
-        // Two claims could be counting on the same volume.
-        if candidate.waiting.unbound.has_unknown_volume || from_existing_volumes > 1 {
+        binding::apply(unbound, nodes, constraints);
+        if candidate.waiting.unbound.has_unknown_volume {
             constraints.leave_open(VOLUMES);
         }
     }
@@ -100,7 +98,11 @@ impl<'a> Volumes<'a> {
             .and_then(|name| self.cluster.objects.get::<Volume>(Kind::PersistentVolume, name));
         let Some(volume) = volume else { return constraints.leave_open(VOLUMES) };
         let (nodes, name) = (used.nodes, used.name);
-        let allowed = &reachable_from(volume, nodes) & &in_its_zone(volume, nodes);
+        let (reachable, in_zone) = (binding::reachable_from(volume, nodes), in_its_zone(volume, nodes));
+        let allowed = &reachable & &in_zone;
+        for each in [reachable, in_zone] {
+            constraints.bar_places(&nodes.all_but(&each));
+        }
         let stated = volume
             .node_affinity
             .iter()
@@ -115,18 +117,29 @@ impl<'a> Volumes<'a> {
                 let place = place(key, value);
                 constraints
                     .narrow(format!("The volume of its claim {name} is in {place}."), format!("in {place}"));
-                if key == "kubernetes.io/hostname" {
+                if !is_place(key) {
                     constraints.new_node = NewNode::Useless;
                 }
                 format!("outside {place}, where the volume of its claim {name} is")
             }
             None => format!("that cannot reach the volume of its claim {name}"),
         };
-        exclude(constraints, rule, nodes.all_but(&allowed));
+        constraints.exclusions.push(Exclusion {
+            rule,
+            nodes: nodes.all_but(&allowed),
+            cause: Some(Cause::Volume),
+            ..Exclusion::default()
+        });
     }
 
-    /// Returns whether it can only be bound to a volume that exists already.
-    fn unbound(&self, used: &Use, claim: &Claim, wanted: &Wanted, constraints: &mut Constraints) -> bool {
+    /// Returns it if it will be bound once its pod has a node.
+    fn unbound(
+        &self,
+        used: &Use,
+        claim: &Claim,
+        wanted: &Wanted,
+        constraints: &mut Constraints,
+    ) -> Option<WaitingClaim<'a>> {
         let (name, nodes, class_name) = (used.name, used.nodes, &wanted.terms.class);
         let class = self.cluster.objects.get::<StorageClass>(Kind::StorageClass, class_name);
         let provisioner = wanted
@@ -159,26 +172,20 @@ impl<'a> Volumes<'a> {
             );
         } else if let Some(class) = class {
             if class.waits_for_a_pod() {
-                let volumes = self.matching_volumes(used, wanted);
-                let mut allowed = if class.can_provision() && !volumes.1 {
-                    provisionable(class, nodes)
-                } else {
-                    nodes.none()
-                };
-                volumes.0.iter().for_each(|volume| allowed.union_with(&reachable_from(volume, nodes)));
-                // The volumes may not have been read, or not have been made yet.
+                // The volumes may not have been read.
                 if !self.cluster.knows_all(Kind::PersistentVolume) && !class.can_provision() {
                     constraints.leave_open(VOLUMES);
-                    return false;
+                    return None;
                 }
-                exclude(
-                    constraints,
-                    format!(
-                        "that have no free volume of class {class_name} for its claim {name}, and cannot be given one"
-                    ),
-                    nodes.all_but(&allowed),
-                );
-                return !volumes.0.is_empty();
+                let (volumes, is_kept) = self.matching_volumes(used, wanted);
+                let provisionable = (class.can_provision() && !is_kept).then(|| provisionable(class, nodes));
+                return Some(WaitingClaim {
+                    name: name.into(),
+                    class: class_name.clone(),
+                    size: wanted.terms.bytes,
+                    volumes,
+                    provisionable,
+                });
             }
             block(
                 constraints,
@@ -205,7 +212,7 @@ impl<'a> Volumes<'a> {
         } else {
             constraints.leave_open(VOLUMES);
         }
-        false
+        None
     }
 
     /// The free volumes that would do, and whether one is kept for this very claim, which rules out any other.
@@ -264,12 +271,25 @@ impl<'a> Volumes<'a> {
         let users = users.get(&(&*candidate.waiting.pod.template.namespace, used.name)).into_iter().flatten();
         let occupied = pods.occupied(users.copied(), None, candidate);
         constraints.depends_on_siblings = true;
+        if candidate.is_one_of_several {
+            constraints.new_node = NewNode::Useless;
+        }
+        constraints.domain_rules.extend(candidate.is_one_of_several.then(|| DomainRule {
+            domain_of: vec![None; used.nodes.nodes.len()].into(),
+            limit: DomainLimit::OnlyOne,
+            name: format!("the access mode ReadWriteOncePod of its claim {}", used.name),
+            remedy: None,
+        }));
         if !occupied.nodes.is_clear() {
             let (name, holder) = (used.name, occupied.holder.as_deref().unwrap_or("another of its own pods"));
             let for_now = if occupied.for_now.is_clear() { NodeSet::new() } else { used.nodes.all() };
             let rule = format!("ruled out while {holder} uses its claim {name}, which is ReadWriteOncePod");
             constraints.exclusions.push(Exclusion {
-                after_preemption: None,
+                after_preemption: occupied
+                    .after_preemption
+                    .as_ref()
+                    .filter(|left| left.is_clear() && occupied.nodes.count_ones(..) == 1)
+                    .map(|_| used.nodes.all_but(&occupied.nodes)),
                 rule,
                 nodes: used.nodes.all(),
                 for_now,
@@ -283,19 +303,6 @@ impl<'a> Volumes<'a> {
 
 fn block(constraints: &mut Constraints, summary: String, advice: &str) {
     constraints.blockers.push(Blocker::new(Cause::Volume, Proven, summary).advise(advice));
-}
-
-fn exclude(constraints: &mut Constraints, rule: String, nodes: NodeSet) {
-    constraints.exclusions.push(Exclusion {
-        rule,
-        nodes,
-        cause: Some(Cause::Volume),
-        ..Exclusion::default()
-    });
-}
-
-fn reachable_from(volume: &Volume, nodes: &NodeIndex) -> NodeSet {
-    volume.node_affinity.as_ref().map_or_else(|| nodes.all(), |terms| nodes.matching(terms))
 }
 
 /// By the volume's labels. A node with no zone or region label at all passes.
