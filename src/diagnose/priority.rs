@@ -16,9 +16,12 @@ pub fn preemption(subject: &Subject, ask: &Ask) -> Option<String> {
     let nodes = analysis.preemption.nodes(&analysis.capacity, ask)?;
     let names = subject.names(&nodes);
     match (nodes.is_clear(), ask.preemption) {
-        (true, _) => (kind == Kind::NoRoom && analysis.has_several_priorities(priority)).then(|| format!(
-            "At priority {priority} it cannot preempt: work of lower priority holds too little on any one node."
-        )),
+        (true, _) => (kind == Kind::NoRoom && analysis.has_several_priorities(priority)).then(|| {
+            format!(
+                "At priority {priority} it cannot preempt: work of lower priority holds too little on any \
+                 one node."
+            )
+        }),
         (false, Preemption::Never) => Some(format!(
             "Evicting work of lower priority would let it onto {names}, but its preemptionPolicy is Never."
         )),

@@ -227,7 +227,8 @@ impl<'a> Subject<'a> {
                 fit.copies_when_empty,
             );
             return Some(format!(
-                "It needs {whole} of {size} at once, but its eligible nodes could hold only {most} even if they were empty. Waiting will not help."
+                "It needs {whole} of {size} at once, but its eligible nodes could hold only {most} even if \
+                 they were empty. Waiting will not help."
             ));
         } else {
             format!("The {} asks for {size}, and no one eligible node is that large", ask.settings.noun())

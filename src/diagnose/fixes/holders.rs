@@ -40,10 +40,12 @@ pub fn make_room(subject: &Subject, ask: &Ask, resource: &Resource) -> Vec<Fix> 
     );
     let text = match stopped.len() {
         1 => format!(
-            "Ask whether {names}, which holds {held} on {nodes}, still needs it. Stopping it makes room there, and ends its work."
+            "Ask whether {names}, which holds {held} on {nodes}, still needs it. Stopping it makes room \
+             there, and ends its work."
         ),
         _ => format!(
-            "Ask whether {names}, which hold {held} on {nodes}, still need it. Stopping them makes room there, and ends their work."
+            "Ask whether {names}, which hold {held} on {nodes}, still need it. Stopping them makes room \
+             there, and ends their work."
         ),
     };
     let command = ask.settings.stop_jobs(&stopped.iter().map(|job| job.reference()).collect::<Vec<_>>());
@@ -176,7 +178,8 @@ pub fn break_deadlock(subject: &Subject, ask: &Ask, resource: &Resource) -> Opti
     let Some(stopped) = enough.or_else(several) else {
         let noun = ask.settings.coordinator_noun().unwrap_or(snapshot.system.coordinator_noun);
         return Some(Fix::advice(format!(
-            "Stop the newest {noun}s until it has room, and admit fewer jobs at once. This ends each such job's work."
+            "Stop the newest {noun}s until it has room, and admit fewer jobs at once. This ends each such \
+             job's work."
         )));
     };
     let name = |job: &&Job| {

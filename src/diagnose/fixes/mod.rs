@@ -23,7 +23,8 @@ pub fn of(subject: &Subject) -> Vec<Fix> {
             vec![Fix::advice("Start the nodes, or find out why they cannot reach the master.")]
         }
         (Kind::NoneUsable, _) => {
-            let advice = "Repair what the nodes report, or put them back in service. Do not schedule around a health check.";
+            let advice = "Repair what the nodes report, or put them back in service. Do not schedule around \
+                          a health check.";
             vec![nodes::restore(subject, ask).unwrap_or_else(|| Fix::advice(advice))]
         }
         (Kind::NoneEligible, _) => nodes::open_a_node(subject, ask),
@@ -38,7 +39,8 @@ pub fn of(subject: &Subject) -> Vec<Fix> {
             )
         }
         (Kind::ResourceAbsent, Some(resource)) => vec![Fix::advice(format!(
-            "Add a node that advertises {}, check the driver or plugin that should, or drop it from the request.",
+            "Add a node that advertises {}, check the driver or plugin that should, or drop it from the \
+             request.",
             resource.name()
         ))],
         (Kind::TooLarge | Kind::NoRoom, Some(resource)) => for_room(subject, ask, resource),

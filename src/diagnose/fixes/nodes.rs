@@ -32,7 +32,8 @@ pub fn restore(subject: &Subject, ask: &Ask) -> Option<Fix> {
     let problem = node.problem.as_deref().unwrap_or("takes no new work");
     let text = match command {
         Some(_) => format!(
-            "Put {} back in service, if whatever it was taken out for is done: it is {problem}, and has room.",
+            "Put {} back in service, if whatever it was taken out for is done: it is {problem}, and has \
+             room.",
             node.name
         ),
         None => format!(
@@ -98,7 +99,8 @@ pub fn open_a_node(subject: &Subject, ask: &Ask) -> Vec<Fix> {
     let mut fixes: Vec<_> = restore(subject, ask).into_iter().chain(relax_one_rule(subject, ask)).collect();
     if let (true, Some((nearest, _))) = (fixes.is_empty(), eligibility.barred(None).first()) {
         fixes.push(Fix::advice(format!(
-            "Change its placement rules, starting with the one that keeps it off nodes {}. No single change is known to be enough.",
+            "Change its placement rules, starting with the one that keeps it off nodes {}. No single change \
+             is known to be enough.",
             nearest.rule
         )));
     }
@@ -127,7 +129,8 @@ fn grow(subject: &Subject, ask: &Ask) -> Option<Fix> {
     let settings: Option<Vec<_>> =
         grown.iter().map(|(resource, size)| ask.settings.grow_node(&resource, size)).collect();
     let text = format!(
-        "Give node {} {}, if its machine has that. Restarting the node ends the work on it, unless recovery is on.",
+        "Give node {} {}, if its machine has that. Restarting the node ends the work on it, unless recovery \
+         is on.",
         node.name,
         words::amounts(snapshot.system, &grown)
     );

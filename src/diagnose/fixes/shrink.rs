@@ -74,7 +74,8 @@ pub fn to_fit_an_empty_node(subject: &Subject, ask: &Ask, resource: &Resource) -
     // Where the holdings are known, so is that this setting alone would not start it.
     let fix = match capacity.snapshot.node_detail {
         NodeDetail::Full => Fix::advice(format!(
-            "Lower the {noun}'s request to {size} or less ({setting}). It will then still have to wait for room."
+            "Lower the {noun}'s request to {size} or less ({setting}). It will then still have to wait for \
+             room."
         )),
         _ => Fix::setting(text, setting),
     };

@@ -53,7 +53,8 @@ pub fn refused(refusal: &Refusal, ask: Option<&Ask>, waited: Option<SignedDurati
         }
         Reason::Volume => plain(
             Cause::Volume,
-            "Run `kubectl describe pvc` on its claims: create or bind them, or give it a node where its volumes are.",
+            "Run `kubectl describe pvc` on its claims: create or bind them, or give it a node where its \
+             volumes are.",
         ),
         Reason::NoNodes | Reason::Unhealthy | Reason::Cordoned => plain(
             Cause::NoUsableNodes,
@@ -62,7 +63,8 @@ pub fn refused(refusal: &Refusal, ask: Option<&Ask>, waited: Option<SignedDurati
         // Newer schedulers do not name the taint, and it may be a health taint.
         Reason::Taint => plain(
             Cause::Placement,
-            "Look at the nodes' taints. One that sets a node aside can be tolerated; one that reports ill health must be repaired.",
+            "Look at the nodes' taints. One that sets a node aside can be tolerated; one that reports ill \
+             health must be repaired.",
         ),
         Reason::NodeAffinity => plain(
             Cause::Placement,
@@ -81,7 +83,8 @@ pub fn refused(refusal: &Refusal, ask: Option<&Ask>, waited: Option<SignedDurati
         ),
         Reason::DeviceClaim => plain(
             Cause::InsufficientResources,
-            "The message is the same whether no such device exists or all are in use. Run `kubectl get resourceclaims,resourceslices,deviceclasses -A` to tell which.",
+            "The message is the same whether no such device exists or all are in use. Run `kubectl get \
+             resourceclaims,resourceslices,deviceclasses -A` to tell which.",
         ),
         Reason::Other => return None,
     })
@@ -120,12 +123,23 @@ fn not_admitted(why: Obstruction, text: &str) -> Blocker {
     let blocker =
         Blocker::new(Cause::AdmissionRefused, Proven, format!("Its pods cannot be created: {text}."));
     match why {
-Obstruction::SecurityPolicy => blocker.impossible().advise("Set in its pod template what the message asks for. Relaxing the namespace's security level instead weakens every pod in it."),
-Obstruction::SitePolicy => blocker.impossible().advise("Change its pod template as the message asks, or ask the policy's owners for an exception."),
-Obstruction::WebhookDown => blocker.advise("Repair the webhook that the message names. The workload is not at fault."),
-Obstruction::MissingObject => blocker.impossible().advise(format!("Create what is missing, or correct its name in the pod template: {text}.")),
-Obstruction::Namespace => blocker.advise("Submit it in another namespace, or make its node selector agree with this one's."),
-}
+        Obstruction::SecurityPolicy => blocker.impossible().advise(
+            "Set in its pod template what the message asks for. Relaxing the namespace's security level \
+             instead weakens every pod in it.",
+        ),
+        Obstruction::SitePolicy => blocker.impossible().advise(
+            "Change its pod template as the message asks, or ask the policy's owners for an exception.",
+        ),
+        Obstruction::WebhookDown => {
+            blocker.advise("Repair the webhook that the message names. The workload is not at fault.")
+        }
+        Obstruction::MissingObject => blocker
+            .impossible()
+            .advise(format!("Create what is missing, or correct its name in the pod template: {text}.")),
+        Obstruction::Namespace => {
+            blocker.advise("Submit it in another namespace, or make its node selector agree with this one's.")
+        }
+    }
 }
 
 pub fn scale_up_deadline(began: Timestamp) -> Option<Timestamp> {
@@ -174,12 +188,17 @@ pub fn apply_message(meaning: &SchedulerMessage, once: bool, demand: &mut Demand
                 format!("No kind of node that the autoscaler can add would take it: {text}."),
             ),
         },
-        SchedulerMessage::OverQuota { quota, overruns } => quota::refusal(quota, None, overruns, demand.wanted.max(1)),
-SchedulerMessage::NotAdmitted(why, text) => not_admitted(*why, text),
+        SchedulerMessage::OverQuota { quota, overruns } => {
+            quota::refusal(quota, None, overruns, demand.wanted.max(1))
+        }
+        SchedulerMessage::NotAdmitted(why, text) => not_admitted(*why, text),
         SchedulerMessage::Inadmissible(why) => {
             Blocker::new(Cause::Quota, Proven, format!("Its pod cannot be created as it is written: {why}."))
                 .impossible()
-                .advise("Set the request or limit that the message names, within the bounds of the namespace's LimitRange and quotas.")
+                .advise(
+                    "Set the request or limit that the message names, within the bounds of the namespace's \
+                     LimitRange and quotas.",
+                )
         }
         SchedulerMessage::Queued { never: true, .. } if once => {
             Blocker::new(Cause::Quota, Likely, "Its queue could not admit it even if it were empty.")

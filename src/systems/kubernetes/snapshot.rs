@@ -148,10 +148,17 @@ fn note_gaps(snapshot: &mut Snapshot, cluster: &Kubernetes, objects: &Objects, v
         snapshot.blind_spots.push(format!("{kind:?} {key}, which cannot be decoded"));
     }
     if cluster.described {
-        snapshot.caveats.push("The pod as JSON, since `kubectl describe` does not show affinity or overhead: `kubectl get pod NAME -o json`".into());
+        snapshot.caveats.push(
+            "The pod as JSON, since `kubectl describe` does not show affinity or overhead: `kubectl get pod \
+             NAME -o json`"
+                .into(),
+        );
     }
     if let Some(only) = (cluster.source.is_some() && all_pods).then(|| cluster.only_namespace()).flatten() {
-        snapshot.caveats.push(format!("Pods of every namespace, with -A: these are all in {only}, and any others would leave less room than is shown"));
+        snapshot.caveats.push(format!(
+            "Pods of every namespace, with -A: these are all in {only}, and any others would leave less \
+             room than is shown"
+        ));
     }
     if view.api {
         note_unavailable(snapshot, cluster);

@@ -38,7 +38,8 @@ impl Section for Config {
     fn advice(error: &ApiError) -> String {
         let advice = match (error, error.status()) {
             (_, Some(403)) => {
-                "Grant list and watch on nodes and pods, and if you can on the other kinds that docs/security.md lists."
+                "Grant list and watch on nodes and pods, and if you can on the other kinds that \
+                 docs/security.md lists."
             }
             (ApiError::Http(HttpError::Credentials { .. }), _) | (_, Some(401)) => {
                 "See whether `kubectl get nodes` works with the same kubeconfig."

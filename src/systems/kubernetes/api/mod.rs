@@ -121,7 +121,10 @@ impl ApiServer {
         let unwatched: Vec<_> = unwatched.map(|stream| stream.kind.endpoint().plural).collect();
         let note = (!unwatched.is_empty()).then(|| {
             let kinds = words::list(&unwatched, 4);
-            format!("Watches of {kinds} end at once with no data, so they are listed again at each interval. A proxy may be cutting them.")
+            format!(
+                "Watches of {kinds} end at once with no data, so they are listed again at each interval. A \
+                 proxy may be cutting them."
+            )
         });
         Contact {
             leader: format!("{leader} (by {})", self.credentials),

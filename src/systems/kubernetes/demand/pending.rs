@@ -119,7 +119,8 @@ fn excuse(context: &Context, lead: &Waiting, demand: &mut Demand) {
         demand.excuse = match context.last_to_leave(node) {
             Some((victim, leaves)) => {
                 let why = format!(
-                    "Room is being made for it on {node}: {victim} is terminating, and its grace period ends at {leaves}."
+                    "Room is being made for it on {node}: {victim} is terminating, and its grace period \
+                     ends at {leaves}."
                 );
                 demand.needs_no_fix = true;
                 Some((why, after(Some(leaves), AFTER_EVICTION).max(after(pod.nominated_at, SLOW_START))))
@@ -195,7 +196,10 @@ fn remarks(context: &Context, job: usize, waiting: &[Waiting]) -> Vec<String> {
             .filter(|limit| matches!(&*limit.r#type, "Container" | "Pod") && !limit.min.0.is_empty())
         {
             let (least, each) = (words::amounts(SYSTEM, &limit.min.resources()), limit.r#type.to_lowercase());
-            remarks.push(format!("LimitRange {name} allows no request under {least} for a {each}, so no smaller one is suggested."));
+            remarks.push(format!(
+                "LimitRange {name} allows no request under {least} for a {each}, so no smaller one is \
+                 suggested."
+            ));
         }
     }
     remarks

@@ -51,7 +51,8 @@ impl<'a> Rollout<'a> {
         let (id, serving) =
             (&context.groups.jobs[self.job].identity.id, context.groups.jobs[self.job].workers);
         let summary = format!(
-            "Its rollout cannot go on. A pod of the new revision needs {what} that {} of the old one {}, and maxUnavailable, which comes to {} of {}, lets none of them go first.",
+            "Its rollout cannot go on. A pod of the new revision needs {what} that {} of the old one {}, \
+             and maxUnavailable, which comes to {} of {}, lets none of them go first.",
             words::count(self.old.len(), "pod"),
             if self.old.len() == 1 { "holds" } else { "hold" },
             self.max_unavailable,
@@ -59,10 +60,9 @@ impl<'a> Rollout<'a> {
         );
         let raised = self.replicas.saturating_sub(serving).saturating_add(1).max(self.max_unavailable + 1);
         let text = match serving {
-            0 | 1 => {
-                "Let the old pod go first. With one replica that is an outage, until the new pod is ready."
-                    .into()
-            }
+            0 | 1 => "Let the old pod go first. With one replica that is an outage, until the new pod is \
+                      ready."
+                .into(),
             _ => format!(
                 "Let one old pod go first. Only {} will then serve at a time, until the rollout ends.",
                 serving - 1

@@ -65,9 +65,16 @@ fn lone_driver(context: &mut Context, driver: &Member, over: &[usize], all_caps:
         .map(|at| &all_caps[*at])
         .find_map(|cap| Some((cap, caps::refuses(cap, &template.cost, &cap.used)?)))?;
     let left = words::amount(SYSTEM, &resource, caps::left(cap, &resource, &cap.used).max(0));
-    let blocker = Blocker::new(Cause::Quota, Likely, format!("Its driver runs with no executor, and {} has {left} left.", cap.name))
-        .about(resource)
-        .advise("Look for `exceeded quota` in the driver's log, which gives the amount. An idle driver looks the same from outside.");
+    let blocker = Blocker::new(
+        Cause::Quota,
+        Likely,
+        format!("Its driver runs with no executor, and {} has {left} left.", cap.name),
+    )
+    .about(resource)
+    .advise(
+        "Look for `exceeded quota` in the driver's log, which gives the amount. An idle driver looks the \
+         same from outside.",
+    );
     let anywhere = context.eligibilities.share(Eligibility::default());
     let executor = Ask::new((*template.cost).clone(), anywhere, Arc::new(PresumedExecutor));
     Some(Demand {

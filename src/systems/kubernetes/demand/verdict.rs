@@ -86,7 +86,8 @@ fn beyond_what_was_computed(context: &Context, mut refusal: Refusal, demand: &mu
     let blocker = reported::refused(&refusal, Some(ask), waited).filter(|_| !is_explained)?;
     if ask.unevaluated.is_empty() {
         let summary = format!(
-            "By the objects it fits now, but the scheduler's last word, which may be out of date, differs. {}",
+            "By the objects it fits now, but the scheduler's last word, which may be out of date, differs. \
+             {}",
             blocker.summary
         );
         return context.has_room(ask).then_some(Blocker { confidence: Likely, summary, ..blocker });
@@ -119,13 +120,15 @@ fn unattempted(context: &Context, job: usize, lead: &Waiting, ask: Option<&Ask>)
     if lead.is_held_back() || may_be_queued {
         return None;
     } else if is_open(VOLUMES) && (!is_new || pod.nominated.is_some()) {
-        let summary = "It has no node and no refusal, as while the scheduler waits for a volume to be made on the node that it has chosen.";
+        let summary = "It has no node and no refusal, as while the scheduler waits for a volume to be made \
+                       on the node that it has chosen.";
         let advice = "Run `kubectl describe pvc` on its claims, and check that their provisioner is running.";
         return Some(Blocker::new(Cause::Volume, Likely, summary).advise(advice));
     } else if is_new || pod.nominated.is_some() {
         return None;
     } else if is_open(DEVICES) {
-        let summary = "The scheduler has not looked at it, as happens while a resource claim that it names does not exist.";
+        let summary = "The scheduler has not looked at it, as happens while a resource claim that it names \
+                       does not exist.";
         return Some(
             Blocker::new(Cause::ResourceAbsent, Likely, summary)
                 .advise("Run `kubectl get resourceclaims` in its namespace."),

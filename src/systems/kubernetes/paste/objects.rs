@@ -141,12 +141,18 @@ impl SavedObjects {
             mentioned.filter(|mentioned| !self.all_nodes && (1..*mentioned as usize).contains(&known))
         {
             cluster.listed.remove(&Kind::Node);
-            context.note(format!("The scheduler speaks of {mentioned} nodes, and the input has only {known}, so no fit is worked out."));
+            context.note(format!(
+                "The scheduler speaks of {mentioned} nodes, and the input has only {known}, so no fit is \
+                 worked out."
+            ));
         }
         if let Some(only) =
             cluster.only_namespace().filter(|_| self.has_kubelets && cluster.listed.remove(&Kind::Pod))
         {
-            context.note(format!("Every pod in the input is in namespace {only}, so what the nodes hold is not known. Was -A left out?"));
+            context.note(format!(
+                "Every pod in the input is in namespace {only}, so what the nodes hold is not known. Was -A \
+                 left out?"
+            ));
         }
     }
 }

@@ -109,7 +109,8 @@ impl<'a> Affinities<'a> {
                 .as_ref()
                 .map_or("one of its own pods".into(), |holder| format!("a pod of {holder}"));
             let text = format!(
-                "Make its anti-affinity to {selector} preferred, not required, if such pods may share a {key}."
+                "Make its anti-affinity to {selector} preferred, not required, if such pods may share a \
+                 {key}."
             );
             let remedy = Fix::setting(text, format!("affinity.podAntiAffinity.{REQUIRED}[{at}]-"));
             if pods.term_matches(term, pod) && domains.is_per_node() && domains.any.is_full() {
@@ -280,7 +281,8 @@ fn attract(
     terms.iter().for_each(|term| for_now.intersect_with(&nodes.domains(&term.topology_key).any));
     let text = match is_first && !matches_itself {
         true => format!(
-            "Start a pod that matches {selectors} first, or correct the selector, or drop its required pod affinity."
+            "Start a pod that matches {selectors} first, or correct the selector, or drop its required pod \
+             affinity."
         ),
         false => format!("Make its pod affinity to {selectors} preferred, not required."),
     };

@@ -43,7 +43,8 @@ pub fn apply(mut claims: Vec<WaitingClaim>, nodes: &NodeIndex, constraints: &mut
             }
         } else if !barred.is_clear() {
             let text = format!(
-                "Create a PersistentVolume of class {class} that matches its claim {name}, on a node with room."
+                "Create a PersistentVolume of class {class} that matches its claim {name}, on a node with \
+                 room."
             );
             remedies.push((Fix::advice(text), NodeSet::new()));
             constraints.new_node = NewNode::Useless;

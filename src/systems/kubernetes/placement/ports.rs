@@ -33,7 +33,8 @@ pub fn apply(candidate: &Candidate, pods: &PodIndex, index: &PortIndex, constrai
         let (Occupied { nodes, for_now, after_preemption, holder }, port) =
             (pods.occupied(clashing, None, candidate), port.port);
         let text = format!(
-            "Drop its host port {port}, if it can be reached through a Service. With hostNetwork, turn that off too."
+            "Drop its host port {port}, if it can be reached through a Service. With hostNetwork, turn that \
+             off too."
         );
         constraints.exclusions.push(Exclusion {
             rule: format!("with host port {port} in use by {}", holder.as_deref().unwrap_or("its own pods")),

@@ -159,7 +159,8 @@ impl<'a> Volumes<'a> {
             );
         } else if let Some(node) = &wanted.selected_node {
             let summary = format!(
-                "The scheduler has chosen {node} for it, and waits for {provisioner} to make the volume of its claim {name}."
+                "The scheduler has chosen {node} for it, and waits for {provisioner} to make the volume of \
+                 its claim {name}."
             );
             block(constraints, summary, &format!("Check that {provisioner} is running. {describe}"));
         } else if class_name.is_empty() {
@@ -201,7 +202,8 @@ impl<'a> Volumes<'a> {
                 format!("Those that exist are {}.", words::list(&classes, 8))
             };
             let summary = format!(
-                "Its volume claim {name} names the StorageClass {class_name}, which does not exist. {existing}"
+                "Its volume claim {name} names the StorageClass {class_name}, which does not exist. \
+                 {existing}"
             );
             let blocker = Blocker::new(Cause::Volume, Proven, summary).impossible();
             constraints.blockers.push(
