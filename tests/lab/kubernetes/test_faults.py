@@ -40,7 +40,7 @@ def test_a_restarted_api_server_and_its_410_lose_nothing(own_control_plane, star
         assert [node["name"] for node in report["nodes"]] == ["node-1", "node-2"]
         (finding,) = report["findings"]
         assert (finding["since"], finding["stale"]) == (stall["since"], False)
-        assert finding["fixes"][0]["lower_to"] == {"cpu": 0.46}
+        assert [fix["lower_to"] for fix in finding["fixes"] if fix["lower_to"]] == [{"cpu": 0.46}]
 
     eventually(the_cluster_is_seen_as_it_is_now, 60)
 
