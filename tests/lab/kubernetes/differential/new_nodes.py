@@ -11,6 +11,8 @@ from kubernetes.differential.random_rules import NODE_LABELS, RACK, ZONES
 from kubernetes.differential.settings import as_quantity, in_units
 from kubernetes.objects import REQUIRED, ZONE
 
+NEW = "new"
+"""A zone or rack that has no node yet."""
 ADVICE = re.compile(
     r"Add (?:an eligible node|eligible nodes)(?P<place>.*?) "
     r"with (?:at least|room for (?P<count>\d+) more)"
@@ -21,10 +23,10 @@ def choices(case: Case, finding: Json, advice: re.Match[str]) -> Iterator[list[J
     """Each has just the room that is asked for, in the domain that the advice names, if any."""
     size = {name: as_quantity(name, amount) for name, amount in in_units(finding["asked"]).items()}
     named = set(re.split(r"[\s,=]+", advice["place"]))
-    zones, racks = (*ZONES, "d"), (*NODE_LABELS[RACK], "r3")
+    zones, racks = (*ZONES, NEW), (*NODE_LABELS[RACK], NEW)
     domains = itertools.product(
-        [zone for zone in zones if zone in named - {"a"} or _names_a(advice, zone)] or zones,
-        [rack for rack in racks if rack in named] or racks,
+        [zone for zone in zones if zone in named - {"a", NEW} or _names_a(advice, zone)] or zones,
+        [rack for rack in racks if rack in named - {NEW}] or racks,
     )
     spec = case.members[0]["spec"]
     eligible = [labels for zone, rack in domains if (labels := _labels(spec, zone, rack))]
@@ -33,9 +35,16 @@ def choices(case: Case, finding: Json, advice: re.Match[str]) -> Iterator[list[J
         yield [objects.node(f"added-{number}", size, labels) for number in range(count)]
     if count > 1:
         # A spread rule or anti-affinity may need them in different domains.
+        for labels in eligible:
+            if NEW in labels.values():
+                yield [objects.node(f"added-{n}", size, _numbered(labels, n)) for n in range(count)]
         mixtures = itertools.combinations_with_replacement(_one_of_each(spec, eligible), count)
         for mixture in mixtures:
             yield [objects.node(f"added-{n}", size, labels) for n, labels in enumerate(mixture)]
+
+
+def _numbered(labels: dict[str, str], number: int) -> dict[str, str]:
+    return {key: f"{NEW}-{number}" if value == NEW else value for key, value in labels.items()}
 
 
 def _names_a(advice: re.Match[str], zone: str) -> bool:

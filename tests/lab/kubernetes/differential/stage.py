@@ -194,8 +194,9 @@ class Stage:
             return True
         on_node = f"{KINDS['Pod'].path()}?fieldSelector=spec.nodeName={node}"
         for other in self.api.get(on_node)["items"]:
-            reasons = [each.get("reason") for each in other["status"].get("conditions", [])]
-            if "PreemptionByScheduler" in reasons:
+            # A victim that was already terminating is not marked as one.
+            is_outranked = other["spec"]["priority"] < pod["spec"]["priority"]
+            if is_outranked and "deletionTimestamp" in other["metadata"]:
                 self.remove_pod(other)
         return False
 
