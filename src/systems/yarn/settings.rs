@@ -42,12 +42,11 @@ impl ContainerSettings {
             (Resource::Memory, ..) if amount < self.minimum => return None,
             (Resource::Memory, Program::Spark, _) => {
                 let heap = spark::heap_within(megabytes, spark::JVM_PERCENT)?;
+                let pair = |of: &str| {
+                    format!("spark.{of}.memory={heap}m spark.{of}.memoryOverhead={}m", megabytes - heap)
+                };
                 // The master is the driver in cluster mode only, and YARN does not show the mode.
-                if master {
-                    format!("spark.driver.memory={heap}m spark.yarn.am.memory={heap}m")
-                } else {
-                    format!("spark.executor.memory={heap}m")
-                }
+                if master { format!("{} {}", pair("driver"), pair("yarn.am")) } else { pair("executor") }
             }
             (Resource::Memory, Program::MapReduce, true) => {
                 format!("yarn.app.mapreduce.am.resource.mb={megabytes}")

@@ -1,4 +1,6 @@
+mod placement;
 pub mod scene;
+mod workloads;
 
 use schedwatch::model::Cause::*;
 use schedwatch::model::{Confidence, Resource, Severity, State};

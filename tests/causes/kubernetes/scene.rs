@@ -107,6 +107,10 @@ pub fn quota(hard: &str, used: &str) -> Object {
 }
 
 impl Object {
+    pub fn new(kind: Kind, object: Value) -> Self {
+        Self(kind, object)
+    }
+
     fn put(&self, cluster: &mut Kubernetes, now: Timestamp) {
         cluster.put(self.0, &Decoded::new(self.0, &self.1.to_string()).unwrap(), None, now).unwrap();
     }

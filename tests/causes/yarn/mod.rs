@@ -76,7 +76,10 @@ fn request_too_large_is_lowered_to_a_whole_allocation() {
     );
     assert_eq!(
         settings_of(&found),
-        ["spark.executor.memory=3712m", "yarn.nodemanager.resource.memory-mb=8192"]
+        [
+            "spark.executor.memory=3712m spark.executor.memoryOverhead=384m",
+            "yarn.nodemanager.resource.memory-mb=8192"
+        ]
     );
 }
 

@@ -7,7 +7,6 @@ from yarn.application import Job
 from yarn.cluster import Cluster
 from yarn.config import CAPACITY, NM
 
-SPARK_LEAST_OVERHEAD_MB = 384
 SPARK_MEMORY = {
     "spark.executor.memory": "worker_mb",
     "spark.driver.memory": "master_mb",
@@ -21,12 +20,14 @@ def is_for_the_job(setting: str) -> bool:
 
 def resized(job: Job, setting: str) -> Job:
     """The containers that Spark would ask for."""
-    for name, value in (pair.split("=") for pair in setting.split()):
+    given = dict(pair.split("=") for pair in setting.split())
+    for name, value in given.items():
+        if name.endswith("Overhead"):
+            continue
         if name == "spark.executor.cores":
             job = replace(job, worker_vcores=int(value))
             continue
-        heap = int(value.removesuffix("m"))
-        size = heap + max(SPARK_LEAST_OVERHEAD_MB, heap // 10)
+        size = sum(int(given[part].removesuffix("m")) for part in (name, f"{name}Overhead"))
         is_worker = SPARK_MEMORY[name] == "worker_mb"
         job = replace(job, worker_mb=size) if is_worker else replace(job, master_mb=size)
     return job
