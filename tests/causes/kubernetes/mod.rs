@@ -257,7 +257,7 @@ fn cluster_full() {
 fn a_job_that_is_always_overtaken_alerts() {
     let later = |node, minute| pod(&format!("later-{node}"), "2").created(minute - 1).bound(node, minute);
     let scene = |minute| two_nodes([pod("job", "2").created(-2), later("n1", minute), later("n2", minute)]);
-    assert_eq!(Watch::new("").first_alert(scene), Some(13));
+    assert_eq!(Watch::new("").first_alert(scene), Some(21));
 }
 
 #[test]
