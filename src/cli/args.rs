@@ -23,7 +23,7 @@ const EXPLAIN_EXAMPLES: &str = "\
 Examples:
   schedwatch explain --kubernetes
   schedwatch explain --yarn http://rm:8088
-  kubectl get nodes,pods,events,resourcequotas -A -o json | schedwatch explain
+  kubectl get nodes,pods,events,resourcequotas,deployments,jobs,pvc,pv -A -o json | schedwatch explain
   schedwatch explain mesos-master.INFO state.json
   schedwatch explain incident/ --format json
 

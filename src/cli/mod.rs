@@ -96,7 +96,10 @@ async fn explain(Explain { mut inputs, format, sources }: Explain) -> Result<Exi
         Format::Json => unless_reader_left(text::write_json(std::io::stdout().lock(), &report)),
         Format::Metrics => print(&metrics::encode(&samples, Vec::new())),
     }?;
-    Ok(ExitCode::from(match report.verdict {
+    let verdict = report.verdict;
+    // The process is about to end, and freeing a large cluster piece by piece takes a while.
+    std::mem::forget(report);
+    Ok(ExitCode::from(match verdict {
         Verdict::Clear => 0,
         Verdict::Stuck | Verdict::Degraded => 1,
         Verdict::CannotTell => 3,

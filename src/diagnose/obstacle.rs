@@ -70,7 +70,7 @@ impl Obstacle {
 
 /// One for each cause that holds, the deciding one first. Never empty.
 pub fn of_job(analysis: &Analysis, at: usize, demand: &Demand) -> Vec<Obstacle> {
-    let mut found = Vec::new();
+    let mut found = Vec::with_capacity(1);
     for (ask, each) in demand.asks.iter().enumerate() {
         found.extend(
             of_ask(analysis, at, demand, each).into_iter().map(|obstacle| Obstacle { ask, ..obstacle }),

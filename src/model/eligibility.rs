@@ -82,6 +82,8 @@ impl Eligibility {
             open
         });
         exclusions.retain(|exclusion| !exclusion.nodes.is_clear());
+        exclusions.shrink_to_fit();
+        exclusions.iter_mut().for_each(|exclusion| exclusion.remedies.shrink_to_fit());
         exclusions.iter().for_each(|exclusion| nodes.difference_with(&exclusion.nodes));
         let unusable = if nodes.is_disjoint(unhealthy) { NodeSet::new() } else { &nodes & unhealthy };
         nodes.difference_with(unhealthy);

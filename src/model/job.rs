@@ -164,3 +164,15 @@ pub struct Demand {
     pub opt_out: Option<Name>,
     pub confirm: Option<String>,
 }
+
+impl Demand {
+    /// A list reserves room for four at its first entry, and most of these only ever have one.
+    pub fn shrink_to_fit(&mut self) {
+        self.asks.shrink_to_fit();
+        self.blockers.shrink_to_fit();
+        self.evidence.shrink_to_fit();
+        self.waiting.shrink_to_fit();
+        self.former_names.shrink_to_fit();
+        self.former_keys.shrink_to_fit();
+    }
+}

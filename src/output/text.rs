@@ -39,17 +39,17 @@ pub fn printable(text: &str) -> String {
 /// Writes indented JSON as it is made. JSON escapes the lower control characters; this also escapes the
 /// rest, on which terminals act too.
 pub fn write_json(out: impl io::Write, value: &impl Serialize) -> io::Result<()> {
-    let mut out = EscapingControls(io::BufWriter::with_capacity(1 << 16, out));
+    let mut out = io::BufWriter::with_capacity(1 << 16, EscapingControls(out));
     serde_json::to_writer_pretty(&mut out, value)?;
-    io::Write::write_all(&mut out.0, b"\n").and_then(|()| io::Write::flush(&mut out.0))
+    io::Write::write_all(&mut out, b"\n").and_then(|()| io::Write::flush(&mut out))
 }
 
 struct EscapingControls<W>(W);
 
 impl<W: io::Write> io::Write for EscapingControls<W> {
-    /// The serialiser never splits a character between two calls.
+    /// Neither the serialiser nor its buffer splits a character between two calls.
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
-        if !bytes.iter().any(|byte| matches!(byte, 0x7f | 0xc2)) {
+        if memchr::memchr2(0x7f, 0xc2, bytes).is_none() {
             return self.0.write_all(bytes).map(|()| bytes.len());
         }
         for letter in String::from_utf8_lossy(bytes).chars() {

@@ -173,10 +173,12 @@ impl PodInterner {
         let controller = metadata.controller();
         let is_static =
             controller.is_some_and(|owner| &*owner.kind == "Node") || metadata.annotations.mirror.is_some();
-        let (kind, owner) = controller
-            .filter(|_| !is_static)
-            .map_or(("", &metadata.name), |owner| (&*owner.kind, &owner.name));
         let is_driver = metadata.label("spark-role").is_some_and(|role| &**role == "driver");
+        // In client mode executors have no owner. Their application stands in, so that they share a template.
+        let application = metadata.label("spark-app-name").and(metadata.label("spark-app-selector"));
+        let unowned = application.filter(|_| !is_driver).unwrap_or(&metadata.name);
+        let (kind, owner) =
+            controller.filter(|_| !is_static).map_or(("", unowned), |owner| (&*owner.kind, &owner.name));
         self.templates.share(Template {
             namespace: names.share(metadata.namespace()),
             owner: (names.share(kind), owner.0.clone()),

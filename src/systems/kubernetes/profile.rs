@@ -15,7 +15,7 @@ static PROFILE: Profile = Profile {
     notation: Notation::Quantity,
     flag: "--kubernetes",
     log: "kube-scheduler's log, at -v=2 or more",
-    saved_inputs: "the output of `kubectl get nodes,pods,events,resourcequotas -A -o json`, `kubectl describe pod` or `describe node`, `kubectl get events`, a scheduler's message, or kube-scheduler's log",
+    saved_inputs: "the output of `kubectl get nodes,pods,events,resourcequotas -A -o json` (more kinds tell more), `kubectl describe pod` or `describe node`, `kubectl get events`, a scheduler's message, or kube-scheduler's log",
     families: &[&PENDING_PODS],
 };
 

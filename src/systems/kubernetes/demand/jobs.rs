@@ -73,6 +73,7 @@ pub fn add_jobs(
                 demand.last_grant.max(group.last_bound).max(new_grants.get(&group.identity.key).copied());
             describe_pods(&context, at, demand);
             describe(&context, &group.identity, demand);
+            demand.shrink_to_fit();
         }
         // Workers do nothing until their coordinator is placed.
         let awaits_coordinator = demand

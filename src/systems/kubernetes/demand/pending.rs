@@ -35,7 +35,9 @@ pub fn demand<'a>(context: &mut Context<'a>, builder: &mut AskBuilder, job: usiz
         ..Demand::default()
     };
     count_workers(context, job, alike, &mut demand);
-    for shaped in builder.of_pods(context, job, alike, demand.scaling) {
+    let shaped = builder.of_pods(context, job, alike, demand.scaling);
+    demand.asks.reserve_exact(shaped.len());
+    for shaped in shaped {
         demand.asks.push(shaped.ask);
         demand.blockers.extend(shaped.blockers);
     }

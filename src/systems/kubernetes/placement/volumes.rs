@@ -117,7 +117,8 @@ impl<'a> Volumes<'a> {
                 let place = place(key, value);
                 constraints
                     .narrow(format!("The volume of its claim {name} is in {place}."), format!("in {place}"));
-                if !is_place(key) {
+                // Its node affinity and its zone label may contradict each other.
+                if !is_place(key) || allowed.is_clear() && by_affinity.is_some() && by_label.is_some() {
                     constraints.new_node = NewNode::Useless;
                 }
                 format!("outside {place}, where the volume of its claim {name} is")
