@@ -5,7 +5,7 @@ use jiff::Timestamp;
 
 use super::identity::Identity;
 use super::intern::Interned;
-use super::pod::{Pod, Template, Unbound};
+use super::pod::{Outline, Pod, Template, Unbound};
 use super::store::Objects;
 use super::workloads::WorkloadKind;
 use crate::model::{Holding, Name, Place, Role};
@@ -29,6 +29,7 @@ pub struct Siblings<'a> {
 pub struct Member<'a> {
     pub key: &'a Name,
     pub pod: &'a Pod,
+    pub outline: Outline,
     /// The index of its node, if it has one that is known.
     node: Option<u32>,
 }
@@ -68,6 +69,7 @@ impl<'a> Groups<'a> {
             unsorted[at].1.push(Member {
                 key,
                 pod,
+                outline: pod.outline(),
                 node: pod.node.as_deref().and_then(|name| nodes.get(name).copied()),
             });
         }
@@ -106,9 +108,11 @@ impl<'a> Groups<'a> {
 
     pub fn waiting_in(&self, job: usize) -> impl Iterator<Item = Waiting<'a>> {
         let pods = self.pods_of(job).take_while(move |_| self.jobs[job].has_detail);
-        pods.filter_map(|(siblings, Member { key, pod, .. })| {
-            Some(Waiting { key, pod, unbound: pod.unbound()?, role: siblings.role })
-        })
+        pods.filter(|(_, member)| !member.outline.has_node).filter_map(
+            |(siblings, Member { key, pod, .. })| {
+                Some(Waiting { key, pod, unbound: pod.unbound()?, role: siblings.role })
+            },
+        )
     }
 }
 
@@ -142,14 +146,14 @@ impl Group {
 
     fn add(&mut self, at: usize, siblings: &Siblings, holdings: &mut Vec<Holding>) {
         self.siblings.push(at);
-        holdings.reserve_exact(siblings.pods.iter().filter(|member| member.pod.node.is_some()).count());
+        holdings.reserve_exact(siblings.pods.iter().filter(|member| member.outline.has_node).count());
         for member in &siblings.pods {
-            let (pod, asked, granted) = (member.pod, member.pod.created(), member.pod.bound());
+            let (pod, (asked, granted)) = (member.outline, member.outline.times());
             (self.last_bound, self.last_created) =
                 (self.last_bound.max(granted), self.last_created.max(asked));
-            self.has_detail |= pod.detail.is_some();
-            if pod.node.is_some() {
-                let role = if pod.is_terminating() { Role::Ending } else { siblings.role };
+            self.has_detail |= pod.has_detail;
+            if pod.has_node {
+                let role = if pod.is_terminating { Role::Ending } else { siblings.role };
                 self.workers += u32::from(!matches!(role, Role::Ending | Role::Coordinator));
                 self.is_placed = true;
                 let (place, template) =

@@ -115,6 +115,23 @@ pub struct PodInterner {
     meanings: HashMap<Name, Option<Arc<SchedulerMessage>>>,
 }
 
+/// What every diagnosis reads of every pod. Pods lie in no order, so a job's own copies are far quicker to go through.
+#[derive(Clone, Copy)]
+pub struct Outline {
+    created: Option<NonZeroU32>,
+    bound: Option<NonZeroU32>,
+    pub has_node: bool,
+    pub is_terminating: bool,
+    pub has_detail: bool,
+}
+
+impl Outline {
+    /// When it was created, and when it was bound.
+    pub fn times(self) -> (Option<Timestamp>, Option<Timestamp>) {
+        (expand(self.created), expand(self.bound))
+    }
+}
+
 fn compact(time: Option<Timestamp>) -> Option<NonZeroU32> {
     NonZeroU32::new(time?.as_second().clamp(1, u32::MAX.into()) as u32)
 }
@@ -296,6 +313,16 @@ impl Pod {
 
     pub fn bound(&self) -> Option<Timestamp> {
         expand(self.bound)
+    }
+
+    pub fn outline(&self) -> Outline {
+        Outline {
+            created: self.created,
+            bound: self.bound,
+            has_node: self.node.is_some(),
+            is_terminating: self.is_terminating(),
+            has_detail: self.detail.is_some(),
+        }
     }
 
     /// Set while it is terminating.

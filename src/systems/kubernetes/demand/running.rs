@@ -23,6 +23,7 @@ pub fn demand(context: &mut Context, job: usize, over: &[usize], all_caps: &[Cap
     let mut staged: Vec<_> = context
         .groups
         .pods_of(job)
+        .filter(|(_, member)| member.outline.has_detail)
         .filter_map(|(_, member)| Some((member, &member.pod.detail.as_ref()?.stage)))
         .collect();
     staged.sort_by_key(|entry| entry.0.key);
