@@ -1,7 +1,8 @@
 """The scheduler's answer to each case, and the file that keeps them."""
 
 import json
-from dataclasses import asdict, dataclass
+import re
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 
 from kubernetes.differential import stored
@@ -21,6 +22,14 @@ class Answer:
     refusal: str = ""
     starts_when_emptied: bool = False
     """It does not start now, but does once only the pods of DaemonSets are left."""
+
+    def agrees_with(self, other: "Answer") -> bool:
+        """The API server lists the reasons for a refusal in no fixed order."""
+        ours, theirs = (
+            replace(each, refusal=" ".join(sorted(re.findall(r"\w+", each.refusal))))
+            for each in (self, other)
+        )
+        return ours == theirs
 
 
 def ask(stage: Stage, case: Case) -> Answer:

@@ -10,6 +10,7 @@ from harness.web import Json
 from kubernetes.api import NODES
 from kubernetes.commands import run_command
 from kubernetes.differential import new_nodes
+from kubernetes.differential.answers import Answer
 from kubernetes.differential.case import Case
 from kubernetes.differential.settings import Units, as_typed, in_units, lowered, overhead_of
 from kubernetes.differential.stage import Stage, path_of
@@ -22,7 +23,11 @@ NODE_NAME = re.compile(r"node-\d+")
 class Trial:
     """Every attempt starts from the case as it was."""
 
-    def __init__(self, stage: Stage, case: Case, finding: Json, counts: Counter[str]) -> None:
+    def __init__(
+        self, stage: Stage, case: Case, answer: Answer, finding: Json, counts: Counter[str]
+    ) -> None:
+        # A job that could preempt anyway would start under any fix.
+        self._may_preempt = not answer.preempts
         self._stage = stage
         self._case = case
         self._finding = finding
@@ -79,7 +84,8 @@ class Trial:
         else:
             self._counts[f"fix not applicable: {' '.join(fix['text'].split()[:3])} ..."] += 1
             return None
-        why_not = self._stage.why_not_started(members)
+        may_preempt = self._may_preempt or "priorityClassName=" in (fix["setting"] or "")
+        why_not = self._stage.why_not_started(members, may_preempt)
         return why_not and f"it does not start: {why_not}"
 
     def _nodes_to_restore(self, text: str) -> list[str]:
@@ -93,7 +99,7 @@ class Trial:
         for nodes in new_nodes.choices(self._case, self._finding, advice):
             self._stage.show(self._case)
             self._stage.api.add_nodes(*nodes)
-            why_not = self._stage.why_not_started(self._case.members)
+            why_not = self._stage.why_not_started(self._case.members, self._may_preempt)
             for node in nodes:
                 self._stage.api.raw(f"{NODES}/{node['metadata']['name']}", "DELETE")
             if not why_not:

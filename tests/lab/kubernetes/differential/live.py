@@ -31,8 +31,8 @@ def _compare(
     tally.counts[verdict.outcome(case, answer)] += 1
     tally.features.update(case.features)
     finding = verdict.finding_in(dump.save(dump.real(stage, case, answer), saved))
-    if recorded not in (None, answer):
+    if recorded and not answer.agrees_with(recorded):
         return [f"the scheduler answers {answer}, and the record has {recorded}"]
     if problem := verdict.disagreement(case, answer, finding):
         return [problem]
-    return list(Trial(stage, case, finding, tally.counts).problems())
+    return list(Trial(stage, case, answer, finding, tally.counts).problems())

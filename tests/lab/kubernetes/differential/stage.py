@@ -6,7 +6,6 @@ import tempfile
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
-from functools import partial
 from http import HTTPStatus
 from pathlib import Path
 
@@ -99,14 +98,15 @@ class Stage:
             placed += 1
         return Outcome(placed)
 
-    def why_not_started(self, members: Iterable[Json]) -> str | None:
-        """Like `ask`, but lets the victims of preemption end. None if every pod is bound."""
+    def why_not_started(self, members: Iterable[Json], may_preempt: bool) -> str | None:
+        """Like `ask`, but can let the victims of preemption end. None if every pod is bound."""
         for member in members:
-            outcome = self.ask([member])
+            while (outcome := self.ask([member])).preempts:
+                if not may_preempt:
+                    return "it must still preempt"
+                self._end_preemption(member)
             if outcome.refusal:
                 return outcome.refusal
-            if outcome.preempts:
-                until("the preemption to end", partial(self._end_victims_of, member))
             pod = self.api.get(path_of("Pod", member))
             if not pod["spec"].get("nodeName"):
                 return f"{pod['metadata']['name']}: {pod['status']['conditions'][0]['message']}"
@@ -186,19 +186,22 @@ class Stage:
                 return pod
         raise AssertionError(f"no decision on {created['metadata']['name']}")
 
-    def _end_victims_of(self, member: Json) -> bool:
-        """True once the pod is bound, or has lost its nomination."""
+    def _end_preemption(self, member: Json) -> None:
+        """Removes the victims, and the pod too, which the scheduler may not retry for minutes."""
         pod = self.api.get(path_of("Pod", member))
-        node = pod["status"].get("nominatedNodeName")
-        if pod["spec"].get("nodeName") or not node:
-            return True
+        node = pod["spec"].get("nodeName") or pod["status"]["nominatedNodeName"]
+        self.remove_pod(self._asked.pop())
         on_node = f"{KINDS['Pod'].path()}?fieldSelector=spec.nodeName={node}"
-        for other in self.api.get(on_node)["items"]:
-            # A victim that was already terminating is not marked as one.
-            is_outranked = other["spec"]["priority"] < pod["spec"]["priority"]
-            if is_outranked and "deletionTimestamp" in other["metadata"]:
-                self.remove_pod(other)
-        return False
+        # A victim that was already terminating is not marked as one.
+        victims = [
+            other
+            for other in self.api.get(on_node)["items"]
+            if "deletionTimestamp" in other["metadata"]
+            and other["spec"]["priority"] < pod["spec"]["priority"]
+        ]
+        assert victims, f"no victim on {node}"
+        for victim in victims:
+            self.remove_pod(victim)
 
     def _wait_for_phase(self, kind: str, item: Json, phase: str) -> None:
         path = path_of(kind, item)
