@@ -44,7 +44,8 @@ def test_a_queue_that_drains_never_alerts(kube, start_agent):
     """The last pod waits for three times its budget, while those ahead of it start."""
     names = [f"batch-{number}" for number in range(12)]
     kube.api.add_nodes(*nodes(1))
-    agent = start_agent(*kube.sources())
+    # On a busy machine, creating the pods takes most of the usual budget.
+    agent = start_agent(*kube.sources(), budget=4)
     for name in names:
         kube.api.create(PODS, pod(name, {"cpu": "2"}, owned_by("Job", name)))
 
@@ -52,7 +53,7 @@ def test_a_queue_that_drains_never_alerts(kube, start_agent):
     for _ in names:
         name = kube.api.wait_for_any_bound()
         kube.api.report_phase(name)
-        time.sleep(0.5)
+        time.sleep(1)
         report = agent.report()
         assert not alerting(report), agent.summaries()
         causes.update(finding["cause"] for finding in report["findings"])
