@@ -15,6 +15,7 @@ use super::objects::Object;
 use super::pod::{Pod, PodInterner, Template};
 use super::store::{Objects, TooMany};
 use super::stored::Stored;
+use super::stored::workload::Workload;
 use crate::logline::{Line, Log, Read};
 use crate::model::bounded::{Table, Tracked};
 use crate::model::clock::SourceClock;
@@ -259,7 +260,13 @@ impl Kubernetes {
     /// The namespace of every pod, if they all have the same.
     pub fn only_namespace(&self) -> Option<Name> {
         let mut namespaces = self.objects.pods.values().map(|pod| &pod.template.namespace);
-        namespaces.next().filter(|first| namespaces.all(|other| other == *first)).cloned()
+        let only = namespaces.next().filter(|first| namespaces.all(|other| other == *first))?;
+        // A cluster whose workloads have no pod at all does have only its own.
+        let mut workloads = [Kind::Deployment, Kind::StatefulSet, Kind::Job, Kind::CronJob]
+            .into_iter()
+            .flat_map(|kind| self.objects.all::<Workload>(kind));
+        let is_idle = &**only == "kube-system" && workloads.any(|(key, _)| !key.starts_with("kube-system/"));
+        (!is_idle).then(|| only.clone())
     }
 
     pub fn node_count(&self) -> usize {

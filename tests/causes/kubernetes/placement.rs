@@ -16,7 +16,9 @@ fn found_in_two_zones(rest: Vec<Object>) -> (Cause, State, Arc<Explanation>) {
         node(name, "2").with("metadata/labels", json!({"zone": zone, "kubernetes.io/hostname": name}))
     });
     let (scene, mut watch) = (Objects(nodes.into_iter().chain(rest).collect()), Watch::new(""));
-    (0..20).for_each(|_| drop(watch.step(&scene)));
+    for _ in 0..20 {
+        watch.step(&scene);
+    }
     let [found] = &watch.report.findings[..] else { panic!("{:?}", watch.report.findings) };
     (found.cause, found.state, found.explanation.get())
 }
@@ -114,4 +116,17 @@ fn two_claims_cannot_share_one_free_volume() {
     let (cause, _, said) = with_claims(&["data", "logs"]);
     assert_eq!((cause, said.fits), (Volume, Some(0)));
     assert!(said.fixes[0].text.starts_with("Create a PersistentVolume"), "{:?}", said.fixes);
+}
+
+#[test]
+fn only_a_pod_that_wants_a_gpu_is_sent_to_the_gpu_nodes() {
+    let tolerates = |requests: Value| {
+        let gpu_node = node("gpu", "8").tainted("nvidia.com/gpu");
+        let gpu_node =
+            gpu_node.with("status/allocatable", json!({"cpu": "8", "pods": "9", "nvidia.com/gpu": "1"}));
+        let (.., said) = found_in_two_zones(vec![gpu_node, pod("job", "4").asking(requests)]);
+        said.fixes.iter().any(|fix| fix.text.contains("toleration"))
+    };
+    assert!(tolerates(json!({"cpu": "4", "nvidia.com/gpu": "1"})));
+    assert!(!tolerates(json!({"cpu": "4"})));
 }

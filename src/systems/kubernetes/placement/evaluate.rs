@@ -47,8 +47,8 @@ impl<'a> Evaluator<'a> {
 
     pub fn evaluate(&self, candidate: &Candidate<'a>) -> Constraints {
         let (Self { nodes, pods, .. }, mut constraints) = (self, Constraints::default());
-        let passing =
-            node_rules::apply(&candidate.waiting.unbound.rules, nodes, &self.taints, &mut constraints);
+        let (rules, cost) = (&candidate.waiting.unbound.rules, &candidate.waiting.pod.template.cost);
+        let passing = node_rules::apply(rules, cost, nodes, &self.taints, &mut constraints);
         ports::apply(candidate, pods, &self.ports, &mut constraints);
         self.volumes.apply(candidate, nodes, pods, &mut constraints);
         spread::apply(candidate, &passing, self.knows_pods, nodes, pods, &mut constraints);

@@ -9,7 +9,7 @@ use serde_json::json;
 
 use super::constraints::Constraints;
 use super::node_index::{HOSTNAME, NodeIndex};
-use crate::model::{Exclusion, Fix, NewNode, NodeSet, words};
+use crate::model::{Exclusion, Fix, NewNode, NodeSet, Resource, Resources, words};
 use crate::systems::kubernetes::node::{CORDON, is_state_taint};
 use crate::systems::kubernetes::objects::{NodeTerms, Taint, Toleration};
 use crate::systems::kubernetes::rules::Rules;
@@ -78,6 +78,7 @@ impl<'a> TaintIndex<'a> {
 /// Selectors come first, so that a taint is blamed only on nodes that were meant for the pod.
 pub fn apply<'a>(
     rules: &'a Rules,
+    cost: &Resources,
     nodes: &NodeIndex<'a>,
     taints: &TaintIndex<'a>,
     constraints: &mut Constraints,
@@ -117,7 +118,14 @@ pub fn apply<'a>(
         let rule = "with other taints that it does not tolerate".into();
         constraints.exclusions.push(Exclusion { rule, nodes: rest, ..Exclusion::default() });
     }
-    constraints.exclusions.extend(reserving.into_iter().map(|(taint, tainted)| by_taint(taint, tainted)));
+    for (taint, tainted) in reserving {
+        // A taint named for a device keeps its nodes for pods that use one.
+        let device = Resource::named(&taint.key);
+        let is_for_others = cost.get(&device) == 0
+            && !selected.is_subset(tainted)
+            && tainted.minimum().is_some_and(|node| nodes.nodes[node].1.allocatable.get(&device) > 0);
+        constraints.exclusions.push(by_taint(taint, tainted, is_for_others));
+    }
     constraints.unhealthy = untolerated.unhealthy.clone();
     Passing { selected, untainted: nodes.all_but(&untolerated.any) }
 }
@@ -195,7 +203,7 @@ fn by_affinity(terms: &NodeTerms, is_pinned: bool, nodes: &NodeIndex) -> Exclusi
     }
 }
 
-fn by_taint(taint: &Taint, tainted: &NodeSet) -> Exclusion {
+fn by_taint(taint: &Taint, tainted: &NodeSet, is_for_others: bool) -> Exclusion {
     let Taint { key, value, effect } = taint;
     let (written, toleration) = match &**value {
         "" => (key.to_string(), json!({"key": &**key, "operator": "Exists", "effect": &**effect})),
@@ -207,7 +215,7 @@ fn by_taint(taint: &Taint, tainted: &NodeSet) -> Exclusion {
     let text = format!(
         "Add a toleration for the taint {written}, if the job is meant to use the nodes that it sets aside."
     );
-    let may_tolerate = !NEVER_TO_TOLERATE.iter().any(|prefix| key.starts_with(prefix));
+    let may_tolerate = !is_for_others && !NEVER_TO_TOLERATE.iter().any(|prefix| key.starts_with(prefix));
     Exclusion {
         rule: format!("with the taint {written}, which it does not tolerate"),
         nodes: tainted.clone(),
