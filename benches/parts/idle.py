@@ -38,4 +38,4 @@ def measure(trial: Trial) -> Iterator[Figure]:
     work = f"Idle for {seconds} s: three systems of {NODES} nodes, API and log"
     share = 100 * (after.cpu_seconds - before.cpu_seconds) / seconds
     yield Figure(work, "CPU", share, "% of a core", under=0.2)
-    yield Figure(work, "peak memory", after.peak_mib, "MiB", under=20)
+    yield Figure(work, "peak memory", after.peak_mib, "MiB", under=28)

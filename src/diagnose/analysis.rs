@@ -6,7 +6,7 @@ use std::sync::{Arc, OnceLock};
 use super::deadlock::Deadlocks;
 use super::report;
 use crate::fit::{CapacityIndex, HolderIndex, PreemptionIndex};
-use crate::model::{NodeReport, Resource, Resources, Role, Snapshot, words};
+use crate::model::{Ask, NodeReport, Preemption, Resource, Resources, Role, Snapshot, words};
 
 pub struct Analysis {
     pub capacity: CapacityIndex,
@@ -76,6 +76,11 @@ impl Analysis {
             })
         });
         lowest < priority || highest > priority
+    }
+
+    pub fn can_preempt(&self, ask: &Ask) -> bool {
+        ask.preemption == Preemption::Allowed
+            && self.preemption.nodes(&self.capacity, ask).is_some_and(|nodes| !nodes.is_clear())
     }
 
     pub fn held_in_all(&self, job: usize) -> &Resources {

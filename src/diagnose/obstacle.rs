@@ -5,8 +5,8 @@ use super::deadlock::Scope;
 use crate::fit::caps;
 use crate::model::Confidence::{Likely, Proven};
 use crate::model::{
-    Ask, Cause, Confidence, Demand, NodeDetail, NodeSet, Outlook, Preemption, Resource, Resources, Role,
-    Scaling, Shortfall,
+    Ask, Cause, Confidence, Demand, NodeDetail, NodeSet, Outlook, Resource, Resources, Role, Scaling,
+    Shortfall,
 };
 
 #[derive(Clone, Debug)]
@@ -138,9 +138,7 @@ fn of_ask(analysis: &Analysis, job: usize, demand: &Demand, ask: &Ask) -> Vec<Ob
 
 /// Not even a DaemonSet's pod stays in the way of an ask that can evict it.
 fn unless_it_preempts(analysis: &Analysis, ask: &Ask, obstacle: Obstacle) -> Obstacle {
-    let preempts = obstacle.outlook == Outlook::Never
-        && ask.preemption == Preemption::Allowed
-        && analysis.preemption.nodes(&analysis.capacity, ask).is_some_and(|nodes| !nodes.is_clear());
+    let preempts = obstacle.outlook == Outlook::Never && analysis.can_preempt(ask);
     if preempts { Obstacle { outlook: Outlook::MayClear, ..obstacle } } else { obstacle }
 }
 

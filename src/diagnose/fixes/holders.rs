@@ -53,7 +53,7 @@ pub fn make_room(subject: &Subject, ask: &Ask, resource: &Resource) -> Vec<Fix> 
         .iter()
         .map(|victim| victim.priority)
         .max()
-        .filter(|_| ask.least <= 1)
+        .filter(|_| ask.least <= 1 && !analysis.can_preempt(ask))
         .and_then(|highest| ask.settings.outrank(highest));
     [Fix::advice(text).with_command(command)].into_iter().chain(outrank).collect()
 }

@@ -79,6 +79,14 @@ impl Constraints {
         self.barred_places.1.union_with(barred);
     }
 
+    /// Notes a rule that holds it to a place in which every node happens to be. A new node must be there too.
+    pub fn hold_to(&mut self, place: &str) {
+        self.barred_places.0 += 1;
+        if self.new_node == NewNode::Helps {
+            self.new_node = NewNode::Only(format!("in {place}"));
+        }
+    }
+
     pub fn take_eligibility(&mut self) -> Eligibility {
         // Rules that leave no place between them may contradict each other, whatever node is added.
         if self.barred_places.0 > 1 && self.barred_places.1.count_ones(..) == self.unhealthy.len() {

@@ -112,7 +112,15 @@ impl<'a> Volumes<'a> {
             .filter(|each| &*each.operator == "In")
             .find_map(|each| Some((&*each.key, &**each.values.first()?)));
         let by_label = ZONE_LABELS.iter().find_map(|(key, _)| Some((*key, &**label(&volume.labels, key)?)));
-        let rule = match by_affinity.or(by_label).filter(|_| !allowed.is_full()) {
+        let rule = match by_affinity.or(by_label) {
+            Some((key, value)) if allowed.is_full() => {
+                if is_place(key) {
+                    constraints.hold_to(&place(key, value));
+                } else {
+                    constraints.new_node = NewNode::Useless;
+                }
+                return;
+            }
             Some((key, value)) => {
                 let place = place(key, value);
                 constraints
