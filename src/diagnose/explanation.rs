@@ -62,7 +62,7 @@ pub fn write(
     };
     let holder = |(job, held): (usize, Resources)| {
         let job = &snapshot.jobs[job];
-        let since = job.holdings.iter().filter_map(|holding| holding.granted).min();
+        let since = job.holdings.iter().filter_map(|holding| holding.granted.get()).min();
         Holder { job: job.id.clone(), name: job.name.clone(), held: Amounts::from(&held), since }
     };
     let is_scheduled = !matches!(

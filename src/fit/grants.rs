@@ -41,10 +41,10 @@ impl<'a> GrantIndex<'a> {
         let held = snapshot.jobs.iter().flat_map(|job| {
             job.holdings
                 .iter()
-                .filter(|held| held.role != Role::Resident && held.granted >= Some(earliest))
+                .filter(|held| held.role != Role::Resident && held.granted.get() >= Some(earliest))
                 .filter_map(|held| {
                     Some(Located {
-                        grant: Grant { granted: held.granted?, asked: held.asked? },
+                        grant: Grant { granted: held.granted.get()?, asked: held.asked.get()? },
                         place: &held.place,
                         caps: &job.caps,
                     })

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use jiff::{SignedDuration, Timestamp};
 
-use super::{Ask, Blocker, Evidence, Input, JobRef, Name, Resources, Role};
+use super::{Ask, Blocker, Evidence, Input, JobRef, Name, PackedTime, Resources, Role};
 
 #[derive(Default)]
 pub struct Job {
@@ -64,8 +64,8 @@ pub struct Holding {
     pub role: Role,
     pub priority: i32,
     /// When it joined the queue: what was asked for earlier is ahead.
-    pub asked: Option<Timestamp>,
-    pub granted: Option<Timestamp>,
+    pub asked: PackedTime,
+    pub granted: PackedTime,
 }
 
 /// Where a holding is, as exactly as its system says.

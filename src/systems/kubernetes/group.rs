@@ -163,8 +163,8 @@ impl Group {
                     resources: template.cost.clone(),
                     role,
                     priority: template.priority,
-                    asked,
-                    granted,
+                    asked: asked.into(),
+                    granted: granted.into(),
                 });
             }
         }

@@ -116,8 +116,8 @@ fn add_described_holdings(objects: &Objects, nodes: &mut [Node], jobs: &mut Vec<
                 resources: Arc::new(resources.clone()),
                 priority: 0,
                 role: Role::Worker,
-                asked: None,
-                granted: None,
+                asked: None.into(),
+                granted: None.into(),
             };
             jobs.push(Job {
                 id: key.clone(),

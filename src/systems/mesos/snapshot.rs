@@ -56,8 +56,8 @@ fn job(member: &Member, capped_roles: &[Name]) -> Job {
         resources: held.clone().into(),
         priority: 0,
         role: Role::Worker,
-        asked: member.known.registered.or(member.known.first_listed),
-        granted: member.known.last_launch,
+        asked: member.known.registered.or(member.known.first_listed).into(),
+        granted: member.known.last_launch.into(),
     };
     // A framework in several roles is refused only if all are, so only a shared limit binds it.
     let binds = |capped: &Name| {

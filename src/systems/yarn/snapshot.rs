@@ -145,13 +145,13 @@ impl Builder<'_> {
         let of_master =
             app.usages().find(|usage| !usage.am_used.0.is_empty()).map(|usage| &usage.partition_name.0);
         let in_partition = |partition: &Name| Place::Pool(nodes::pool(partition));
-        let workers = |place, resources, granted| Holding {
+        let workers = |place, resources, granted: Option<Timestamp>| Holding {
             place,
             resources: Arc::new(resources),
             priority: 0,
             role: Role::Worker,
-            asked,
-            granted,
+            asked: asked.into(),
+            granted: granted.into(),
         };
         let mut holdings: Vec<_> = if app.usages().any(|usage| !usage.partition_name.is_empty()) {
             let in_use = |usage: &Usage| {
@@ -175,16 +175,18 @@ impl Builder<'_> {
             resources: Arc::new(master),
             priority: 0,
             role,
-            asked,
-            granted: launched.or(last_grant),
+            asked: asked.into(),
+            granted: launched.or(last_grant).into(),
         });
+        holdings.retain(|holding| !holding.resources.is_empty());
+        holdings.shrink_to_fit();
         Job {
             id: app.id.0.clone(),
             qualified_id: None,
             is_infrastructure: false,
             kind: app.application_type.0.clone(),
             name: if app.name.is_empty() { app.id.0.clone() } else { app.name.0.clone() },
-            holdings: holdings.into_iter().filter(|holding| !holding.resources.is_empty()).collect(),
+            holdings,
             // A launcher of the old kind runs as one map task, which does no work of its own.
             workers: if role == Role::Launcher { 0 } else { app.workers().unwrap_or(0) },
             caps,
@@ -240,6 +242,7 @@ impl Builder<'_> {
         demand.user = Some(app.user.0.clone());
         demand.confirm =
             (!app.id.is_empty()).then(|| format!("yarn application -status {}", words::shell_word(&app.id)));
+        demand.shrink_to_fit();
         Some(demand)
     }
 

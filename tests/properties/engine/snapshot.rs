@@ -89,8 +89,8 @@ pub fn of(cluster: &Cluster) -> Snapshot {
             resources: Arc::new(resources(held.size)),
             role: held.role,
             priority: job.priority,
-            asked: None,
-            granted: None,
+            asked: None.into(),
+            granted: None.into(),
         });
         let job = model::Job {
             id: at.to_string().into(),
