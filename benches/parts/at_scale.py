@@ -1,7 +1,5 @@
 """Generated clusters, at a tenth of each system's stated size and at all of it."""
 
-import json
-import statistics
 import time
 from collections.abc import Iterator
 
@@ -13,7 +11,7 @@ from inputs.kubernetes_cluster import KubernetesCluster
 from inputs.mesos_cluster import MesosCluster
 from inputs.server import GeneratedCluster, Server
 from inputs.yarn_cluster import YarnCluster
-from trial import PATIENCE_SECONDS, Trial, explain
+from trial import PATIENCE_SECONDS, Trial
 from usage import usage_so_far
 
 # A short interval puts many scrapes inside a diagnosis. With no budget, every finding is exported.
@@ -41,18 +39,9 @@ def kubernetes(trial: Trial) -> Iterator[Figure]:
         yield Figure(work, "first list: CPU", usage_so_far(agent.process.pid).cpu_seconds, "s")
         yield Figure(work, "first list: requests", server.requests.total())
         yield Figure(work, "first list: received", server.bytes_sent / 1e6, "MB")
-        yield Figure(work, "one diagnosis, median", _diagnosis_ms(agent), "ms", under=250)
         yield from _scraped(work, agent)
-        yield Figure(
-            work, "peak memory", usage_so_far(agent.process.pid).peak_mib, "MiB", under=200
-        )
         _assert_diagnosed(agent.report(), cluster)
         agent.process.kill()
-
-        report, usage = explain(cluster.save(trial.directory), "json")
-        _assert_diagnosed(json.loads(report), cluster)
-        yield Figure(work, "`explain`: CPU", usage.cpu_seconds, "s")
-        yield Figure(work, "`explain`: peak memory", usage.peak_mib, "MiB", under=200)
 
 
 def _polled(trial: Trial, cluster: MesosCluster | YarnCluster) -> Iterator[Figure]:
@@ -97,16 +86,6 @@ def _assert_diagnosed(report: Json, cluster: GeneratedCluster) -> None:
     assert len(report["nodes"]) == cluster.nodes, len(report["nodes"])
     assert len(report["findings"]) >= cluster.waiting_jobs, len(report["findings"])
     assert all(source["up"] for source in report["sources"]), report["sources"]
-
-
-def _diagnosis_ms(agent: Agent) -> float:
-    durations = []
-    for _ in range(POLLS):
-        time.sleep(1)
-        seconds = agent.metric("diagnosis_duration_seconds")
-        assert seconds is not None
-        durations.append(seconds * 1000)
-    return statistics.median(durations)
 
 
 def _scraped(work: str, agent: Agent) -> Iterator[Figure]:

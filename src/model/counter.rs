@@ -8,8 +8,10 @@ pub struct DualSourceCounter {
     polled: u64,
     /// The API's own counter, when last read.
     reading: Option<u64>,
-    /// The next reading is only a baseline.
-    rebasing: bool,
+    /// The next reading is only a baseline, once it has come up to this.
+    rebasing: Option<u64>,
+    /// A reading has fallen short of that, so whatever comes to exceed it is new.
+    is_recovering: bool,
 }
 
 impl DualSourceCounter {
@@ -23,8 +25,14 @@ impl DualSourceCounter {
     /// Notes the API's counter. A first reading is a mere baseline unless `adopt`ed. A log that is
     /// `whole`, having seen every event, keeps its own account.
     pub fn poll(&mut self, reading: u64, adopt: bool, whole: bool) -> u64 {
+        if let Some(inherited) = self.rebasing.filter(|inherited| reading < *inherited) {
+            // The new master is still recovering, and everything up to `inherited` has been counted before.
+            (self.reading, self.polled, self.is_recovering) = (Some(inherited), self.exported, true);
+            return 0;
+        }
+        let is_baseline = self.rebasing.take().is_some() & !std::mem::take(&mut self.is_recovering);
         self.polled = match self.reading.replace(reading) {
-            _ if std::mem::take(&mut self.rebasing) => self.exported,
+            _ if is_baseline => self.exported,
             Some(last) => self.polled.saturating_add(reading.checked_sub(last).unwrap_or(reading)),
             None if adopt || whole => reading,
             None => self.exported,
@@ -40,9 +48,9 @@ impl DualSourceCounter {
         self.reading = self.reading.map(|_| 0);
     }
 
-    /// The API's counter starts again from some value that is not all new events.
-    pub fn rebase(&mut self) {
-        self.rebasing = true;
+    /// The API's counter starts again from some value that is not all new events: at least `inherited` are old.
+    pub fn rebase(&mut self, inherited: u64) {
+        (self.rebasing, self.is_recovering) = (Some(inherited), false);
     }
 
     pub fn reading(&self) -> Option<u64> {
@@ -82,6 +90,17 @@ mod tests {
         // The API goes away, then returns.
         assert_eq!(counter.log(4, false), 4);
         assert_eq!(counter.poll(1_000_007, true, false), 1);
+    }
+
+    #[test]
+    fn what_a_new_master_recovers_is_not_counted_again() {
+        for readings in [&[2, 5][..], &[0, 5], &[0, 1, 2, 5]] {
+            let mut counter = DualSourceCounter::default();
+            counter.poll(9, true, false);
+            counter.rebase(2);
+            let added: u64 = readings.iter().map(|reading| counter.poll(*reading, true, false)).sum();
+            assert_eq!(added, 3, "{readings:?}");
+        }
     }
 
     #[test]

@@ -243,7 +243,7 @@ impl Framework {
     /// Another master counts from zero, except that it learns of the tasks that still run.
     pub fn fail_over(&mut self) {
         self.counters.iter_mut().for_each(DualSourceCounter::restart);
-        self.counters[Count::Tasks as usize].rebase();
+        self.counters[Count::Tasks as usize].rebase(0);
         self.revives = self.revives.map(|_| 0);
         (self.whole, self.holding_since) = (false, None);
     }

@@ -36,6 +36,8 @@ pub struct Yarn {
     /// Full paths of leaf queues.
     leaves: BTreeSet<Name>,
     counts: BTreeMap<Name, DualSourceCounter>,
+    /// Its first answers have yet to come.
+    has_new_master: bool,
     standby: bool,
     jmx_up: bool,
     /// JMX failed before it had ever answered, so the log may have been counting alone.
@@ -130,6 +132,9 @@ impl History {
 
 impl Yarn {
     pub fn take_answers(&mut self, answers: Answers, now: Timestamp) {
+        if std::mem::take(&mut self.has_new_master) {
+            self.rebase_counts(&answers);
+        }
         let (mut queued, mut has_pending) = (0u32, false);
         for queue in queues::tree(&answers).into_iter().filter(|queue| queue.is_leaf) {
             let counts = [queue.queue.num_active_applications, queue.queue.num_pending_applications];
@@ -182,10 +187,25 @@ impl Yarn {
         self.jmx_late |= self.counts.values().all(|counter| counter.reading().is_none());
     }
 
-    /// What a new ResourceManager counts includes the containers that it recovered.
     pub(super) fn fail_over(&mut self, now: Timestamp) {
         self.failed_over = Some(now);
-        self.counts.values_mut().for_each(DualSourceCounter::rebase);
+        self.has_new_master = true;
+    }
+
+    /// A new ResourceManager counts again the containers of the applications that it kept, as their nodes report in.
+    fn rebase_counts(&mut self, new: &Answers) {
+        let kept: BTreeSet<_> = new.apps.iter().filter(|app| app.is_live()).map(|app| &app.id.0).collect();
+        let mut running = BTreeMap::<Name, u64>::new();
+        for app in
+            self.answers.iter().flat_map(|answers| &answers.apps).filter(|app| kept.contains(&app.id.0))
+        {
+            if let Some((queue, containers)) = self.path(&app.queue.0).zip(app.running()) {
+                *running.entry(queue).or_default() += u64::from(containers);
+            }
+        }
+        for (queue, counter) in &mut self.counts {
+            counter.rebase(running.get(queue).copied().unwrap_or(0));
+        }
     }
 
     /// A leaf queue's full path, from either of the names that YARN uses for it.
