@@ -175,7 +175,7 @@ fn on_nodes(analysis: &Analysis, ask: &Ask) -> Option<Obstacle> {
         });
     }
     let fit = capacity.fit(ask);
-    if fit.fits && fit.fits_when_empty || fit.fits_when_empty && !knows_holdings {
+    if fit.fits_when_empty && (fit.fits || !knows_holdings) {
         return None;
     } else if let Some(conflict) = members_conflict(analysis, ask) {
         return Some(conflict);

@@ -151,9 +151,11 @@ async fn a_node_with_reservations_is_divided_between_pools_as_in_the_metrics() {
     }
 
     let searched = fetch(report_on(&snapshot, Vec::new()), "/?q=a2").await;
-    let (summary, nodes) = pool_card(&searched, "mesos-default");
+    let (summary, nodes) = pool_card(&searched, "kubernetes-default");
     assert!(
-        summary.contains("5.5 free of 6") && !nodes.contains("a1") && !searched.contains("pool-mesos-prod")
+        summary.contains("5500m free of 6")
+            && !nodes.contains("a1")
+            && !searched.contains("pool-kubernetes-prod")
     );
 }
 
