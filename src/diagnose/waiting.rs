@@ -13,8 +13,8 @@ use super::policy::{self, Policy};
 use super::{explanation, workload};
 use crate::fit::{Grant, GrantIndex};
 use crate::model::{
-    Cause, Confidence, DEFAULT_POOL, Demand, Finding, Input, Job, LazyExplanation, Name, NodeDetail, Outlook,
-    Resources, Scaling, Severity, Snapshot, State, Workers,
+    Absence, Cause, Confidence, Demand, Finding, Input, Inputs, Job, LazyExplanation, Name, NodeDetail,
+    Outlook, Resources, Scaling, Severity, Snapshot, State, Workers, default_pool,
 };
 
 /// Within this, an ask that nothing blocks is simply on its way through the scheduler.
@@ -30,8 +30,9 @@ pub struct WaitingJob {
     /// Nothing else has it yet. It is made in its final place, since a copy of thousands is megabytes.
     pub(super) finding: Arc<Finding>,
     pub(super) outlook: Outlook,
-    pub(super) rests_on: Vec<Input>,
+    pub(super) rests_on: Inputs,
     pub(super) lacks_input: bool,
+    pub(super) absence: Absence,
     pub(super) started: Option<Timestamp>,
     pub(super) own_grant: Option<Timestamp>,
     /// When it joined the queue, and the latest grant to a job that had joined no later.
@@ -108,7 +109,6 @@ fn held_idle(job: &Job) -> Option<Resources> {
 pub(super) struct Step<'a> {
     analysis: &'a Arc<Analysis>,
     grants: GrantIndex<'a>,
-    default_pool: Name,
     hasher: FixedState,
     policy: &'a Policy,
     now: Timestamp,
@@ -118,14 +118,7 @@ impl<'a> Step<'a> {
     pub(super) fn new(analysis: &'a Arc<Analysis>, policy: &'a Policy, now: Timestamp) -> Self {
         let earliest = now.checked_sub(policy.longest_budget() + policy.hold()).unwrap_or(Timestamp::MIN);
         let grants = GrantIndex::new(&analysis.capacity, earliest);
-        Self {
-            analysis,
-            grants,
-            default_pool: DEFAULT_POOL.into(),
-            hasher: FixedState::default(),
-            policy,
-            now,
-        }
+        Self { analysis, grants, hasher: FixedState::default(), policy, now }
     }
 
     /// `obstacles` has the deciding one first.
@@ -165,7 +158,7 @@ impl<'a> Step<'a> {
             .pool
             .clone()
             .or_else(|| self.analysis.capacity.main_pool(ask?))
-            .unwrap_or_else(|| self.default_pool.clone());
+            .unwrap_or_else(default_pool);
         let is_only_queued =
             cause.is_queueing() && outlook == Outlook::MayClear && !job.is_working() && !is_excused;
         let line = match (&demand.queue, cause) {
@@ -223,8 +216,9 @@ impl<'a> Step<'a> {
             job: at,
             finding: Arc::new(finding),
             outlook: if demand.may_clear { Outlook::MayClear } else { outlook },
-            rests_on: [own_inputs, &demand.rests_on].concat(),
+            rests_on: own_inputs.iter().chain(&demand.rests_on).copied().collect(),
             lacks_input: demand.lacks_input,
+            absence: demand.absence,
             started: demand.started,
             own_grant: demand.last_grant,
             place: demand.queued.or(demand.since),

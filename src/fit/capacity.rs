@@ -10,8 +10,8 @@ use super::caps;
 use super::memo::Memo;
 use super::room::{RoomIndex, copies_in};
 use crate::model::{
-    Ask, DomainRule, Eligibility, EligibilityId, Job, Name, NodeDetail, NodeSet, Place, Resources, Role,
-    Snapshot, node_set,
+    Ask, CapList, DomainRule, Eligibility, EligibilityId, Job, Name, NodeDetail, NodeSet, Place, Resources,
+    Role, Snapshot, node_set,
 };
 
 /// All of an ask that its fit depends on.
@@ -155,7 +155,7 @@ impl CapacityIndex {
     }
 
     /// The caps that refuse it now.
-    pub fn refusing_caps(&self, ask: &Ask) -> Vec<usize> {
+    pub fn refusing_caps(&self, ask: &Ask) -> CapList {
         let refuses =
             |cap: &usize| caps::refuses_ask(&self.snapshot.caps[*cap], ask, &self.taken(ask, *cap)).is_some();
         self.snapshot.caps_over(&ask.caps).into_iter().filter(refuses).collect()

@@ -4,13 +4,15 @@
 
 mod envelope;
 mod fields;
+mod markers;
 mod pattern;
 mod stamp;
 #[cfg(test)]
 mod tests;
 mod wording;
 
-use aho_corasick::{AhoCorasick, MatchKind};
+use std::ops::Range;
+
 use jiff::Timestamp;
 use memchr::{memchr, memrchr};
 
@@ -18,25 +20,10 @@ use crate::model::clock::{future_note, is_future};
 use crate::model::{Evidence, Name};
 use envelope::Envelopes;
 pub use fields::{after, number, split, word};
+pub use markers::Markers;
 pub use pattern::pattern;
 pub use stamp::{Clock, find_stamp};
 pub use wording::{Found, Wording, Wordings, wording};
-
-/// Literals, each with what it announces.
-pub struct Markers<K> {
-    searcher: AhoCorasick,
-    kinds: Vec<K>,
-}
-
-impl<K: Copy> Markers<K> {
-    pub fn new(markers: &[(&str, K)]) -> Self {
-        let searcher = AhoCorasick::builder()
-            .match_kind(MatchKind::LeftmostFirst)
-            .build(markers.iter().map(|marker| marker.0))
-            .expect("a few short literals are within every limit");
-        Self { searcher, kinds: markers.iter().map(|marker| marker.1).collect() }
-    }
-}
 
 /// When the lines being read were written.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -145,8 +132,7 @@ impl Log {
         let (text, garbled) = envelopes.open(block);
         let (mut from, mut malformed) = (0, garbled);
         self.counted = (0, 0);
-        while let Some(found) = markers.searcher.find(&text[from..]) {
-            let (at, after) = (from + found.start(), from + found.end());
+        while let Some((kind, Range { start: at, end: after })) = markers.find(text, from) {
             let start = memrchr(b'\n', &text[from..at]).map_or(from, |newline| from + newline + 1);
             let end = memchr(b'\n', &text[after..]).map_or(text.len(), |newline| after + newline);
             let mut line = Line {
@@ -156,7 +142,7 @@ impl Log {
                 earlier: &text[..start],
                 log: self,
             };
-            match read(markers.kinds[found.pattern()], &mut line) {
+            match read(kind, &mut line) {
                 Read::Understood => self.recognised += 1,
                 Read::Malformed => malformed += 1,
                 Read::Unrelated => {}

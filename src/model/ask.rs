@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 use std::sync::Arc;
 
-use super::{DomainRule, EligibilityId, Fix, JobRef, Node, Resource, Resources};
+use super::{CapList, DomainRule, EligibilityId, Fix, JobRef, Node, Resource, Resources};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub enum Role {
@@ -42,8 +42,8 @@ pub struct Ask {
     pub priority: i32,
     pub preemption: Preemption,
     pub eligibility: EligibilityId,
-    /// Indexes into the snapshot's caps. Their parents apply too.
-    pub caps: Vec<usize>,
+    /// Their parents apply too.
+    pub caps: CapList,
     /// What its caps are charged at once, where that is not `least` of these: the whole of a job that a queue
     /// admits in one piece.
     pub charge: Option<Box<Resources>>,
@@ -80,7 +80,7 @@ impl Ask {
             priority: 0,
             preemption: Preemption::Unknown,
             eligibility,
-            caps: Vec::new(),
+            caps: CapList::new(),
             charge: None,
             awaits_admission: false,
             is_presumed: false,

@@ -1,6 +1,11 @@
 //! Anything that limits a group of jobs.
 
+use smallvec::SmallVec;
+
 use super::{Amounts, Cause, Fix, Input, Name, Resource, Resources};
+
+/// Indexes into a snapshot's caps. Every job and ask has a few, so they are held inline.
+pub type CapList = SmallVec<[usize; 4]>;
 
 /// A quota, queue maximum, user limit or share for application masters.
 pub struct Cap {

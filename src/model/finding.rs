@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use jiff::Timestamp;
 use serde::{Serialize, Serializer};
+use smallvec::SmallVec;
 
 use super::{
     AlertKey, Amounts, Cause, Confidence, Evidence, Fix, Name, NodeReport, Resource, Resources, Severity,
@@ -46,7 +47,7 @@ pub struct Finding {
     pub queue: Option<Box<QueuePlace>>,
     /// Some of its waiting pods or asks, for searches.
     #[serde(skip)]
-    pub waiting: Arc<[Name]>,
+    pub waiting: SmallVec<[Name; 1]>,
     /// What it holds while it cannot work.
     #[serde(skip)]
     pub held_idle: Option<Box<Resources>>,

@@ -1,6 +1,7 @@
 //! The inputs that a finding can rest on. A finding is never resolved by the loss of one.
 
 use serde::Serialize;
+use smallvec::SmallVec;
 use strum::{Display, IntoStaticStr};
 
 /// A source as a whole, or one part of an API that can fail by itself.
@@ -10,6 +11,9 @@ pub struct Input {
     /// Such as `events` or `/jmx`.
     pub part: Option<&'static str>,
 }
+
+/// Seldom more than two, and every finding has such a list.
+pub type Inputs = SmallVec<[Input; 2]>;
 
 impl Input {
     pub const API: Self = Self { source: SourceKind::Api, part: None };

@@ -3,8 +3,11 @@
 use std::sync::Arc;
 
 use jiff::{SignedDuration, Timestamp};
+use smallvec::SmallVec;
 
-use super::{Amounts, Ask, Blocker, Evidence, Holder, Input, JobRef, Name, PackedTime, Resources, Role};
+use super::{
+    Amounts, Ask, Blocker, CapList, Evidence, Holder, Input, JobRef, Name, PackedTime, Resources, Role,
+};
 
 #[derive(Default)]
 pub struct Job {
@@ -21,8 +24,8 @@ pub struct Job {
     pub holdings: Vec<Holding>,
     /// Running workers. The coordinator is not one.
     pub workers: u32,
-    /// Indexes into the snapshot's caps. Their parents apply too.
-    pub caps: Vec<usize>,
+    /// Their parents apply too.
+    pub caps: CapList,
     /// What a queue has set aside for it under those caps, whether or not that has been placed on nodes.
     pub reservation: Option<Box<Reservation>>,
     /// The cluster itself needs it, so no fix suggests stopping it.
@@ -159,7 +162,7 @@ pub struct Demand {
     pub asks: Vec<Ask>,
     pub blockers: Vec<Blocker>,
     /// Pods or asks, by name.
-    pub waiting: Vec<Name>,
+    pub waiting: SmallVec<[Name; 1]>,
     /// How many more workers it wants.
     pub wanted: u32,
     /// When the ask became unmet, if the cluster says.
@@ -183,15 +186,7 @@ pub struct Demand {
     pub rests_on: Vec<Input>,
     /// It was judged without an input that is failing, so it must not weaken an earlier verdict.
     pub lacks_input: bool,
-    /// The API's list of jobs may not show it while it waits, as with a controller that has no pod.
-    pub may_be_unlisted: bool,
-    /// Set if it can vanish and come back under the same id, as when a pod is replaced. Its alert
-    /// outlasts a gap of this length, or of the policy's hold if that is longer.
-    pub returns_within: Option<SignedDuration>,
-    /// It comes back only after a pause of minutes, as a task that is retried does.
-    pub is_retried: bool,
-    /// The input that would show what became of it, were its waiting pod replaced by none.
-    pub successor_shown_by: Option<Input>,
+    pub absence: Absence,
     /// It asks for nothing at this moment, but will again, as a CronJob will. It gets a finding only if that can never start.
     pub only_if_impossible: bool,
     /// What it waits for is already on its way, so no change is suggested.
@@ -223,5 +218,26 @@ impl Demand {
         self.waiting.shrink_to_fit();
         self.former_names.shrink_to_fit();
         self.former_keys.shrink_to_fit();
+    }
+}
+
+/// What it would mean if a waiting job were missing from a later snapshot.
+#[derive(Clone, Copy, Default)]
+pub struct Absence {
+    /// The API's list of jobs may not show it while it waits, as with a controller that has no pod.
+    pub may_be_unlisted: bool,
+    /// Set if it can vanish and come back under the same id, as when a pod is replaced. Its alert
+    /// outlasts a gap of this length, or of the policy's hold if that is longer.
+    pub returns_within: Option<SignedDuration>,
+    /// It comes back only after a pause of minutes, as a task that is retried does.
+    pub is_retried: bool,
+    /// The input that would show what became of it, were its waiting pod replaced by none.
+    pub successor_shown_by: Option<Input>,
+}
+
+impl Absence {
+    /// Of a job that the API does not list while it waits.
+    pub fn unlisted() -> Self {
+        Self { may_be_unlisted: true, ..Self::default() }
     }
 }

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use jiff::Timestamp;
 
-use super::{Cap, Eligibilities, Input, Job, JobList, Name, Node, Place, Sample, System};
+use super::{Cap, CapList, Eligibilities, Input, Job, JobList, Name, Node, Place, Sample, System};
 
 pub struct Snapshot {
     pub system: System,
@@ -59,11 +59,14 @@ pub struct QueueMove {
 
 impl Snapshot {
     /// `caps` and their ancestors, each once, the nearest first.
-    pub fn caps_over(&self, caps: &[usize]) -> Vec<usize> {
-        let mut all = Vec::new();
+    pub fn caps_over(&self, caps: &[usize]) -> CapList {
+        let mut all = CapList::new();
         for cap in caps {
-            let chain = std::iter::successors(Some(*cap), |cap| self.caps[*cap].parent);
-            all.extend(chain.take_while(|cap| !all.contains(cap)).collect::<Vec<_>>());
+            let mut next = Some(*cap);
+            while let Some(cap) = next.filter(|cap| !all.contains(cap)) {
+                all.push(cap);
+                next = self.caps[cap].parent;
+            }
         }
         all
     }

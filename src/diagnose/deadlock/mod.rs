@@ -23,20 +23,22 @@ pub struct Deadlocks {
 impl Deadlocks {
     pub fn find(capacity: &CapacityIndex) -> Self {
         let jobs = &capacity.snapshot.jobs;
-        let is_starved =
-            |job: &Job| !job.asks().is_empty() && !job.is_working() && stuck_holdings(job).next().is_some();
-        let starved: Vec<_> = (0..jobs.len()).filter(|at| is_starved(&jobs[*at])).collect();
-        let launchers = idle_launchers(jobs);
+        let (mut starved, mut launchers, mut others) = (Vec::new(), Vec::new(), Vec::new());
+        for (at, job) in jobs.iter().enumerate() {
+            let asks = !job.asks().is_empty();
+            if asks && !job.is_working() && stuck_holdings(job).next().is_some() {
+                starved.push(at);
+            } else {
+                others.push(job);
+                launchers.extend((!asks && only_launches(job)).then_some(at));
+            }
+        }
+        keep_idle(&mut launchers, jobs);
         if capacity.snapshot.node_detail != NodeDetail::Full || starved.is_empty() && launchers.is_empty() {
             return Self { certain: None, lasting: None };
         }
         let (mut beside_services, mut has_services) = (capacity.empty.all().to_vec(), false);
-        for service in jobs
-            .iter()
-            .filter(|job| !is_starved(job))
-            .flat_map(|job| &job.holdings)
-            .filter(|held| held.role == Role::Service)
-        {
+        for service in others.iter().flat_map(|job| &job.holdings).filter(|held| held.role == Role::Service) {
             service.place.node().into_iter().for_each(|node| beside_services[node] -= &service.resources);
             has_services = true;
         }
@@ -75,19 +77,18 @@ impl Deadlocks {
     }
 }
 
-/// Launchers in groups where no other job is running. The jobs that they launched must then be waiting, so
-/// the launchers will not end.
-fn idle_launchers(jobs: &[Job]) -> Vec<usize> {
-    let launches =
-        |job: &Job| job.workers == 0 && job.holdings.iter().any(|holding| holding.role == Role::Launcher);
-    let mut launchers: Vec<_> =
-        (0..jobs.len()).filter(|at| launches(&jobs[*at]) && jobs[*at].asks().is_empty()).collect();
+fn only_launches(job: &Job) -> bool {
+    job.workers == 0 && job.holdings.iter().any(|holding| holding.role == Role::Launcher)
+}
+
+/// Keeps the launchers in groups where no other job is running. The jobs that they launched must then be
+/// waiting, so the launchers will not end.
+fn keep_idle(launchers: &mut Vec<usize>, jobs: &[Job]) {
     if !launchers.is_empty() {
         let at_work = |job: &&Job| {
-            !launches(job) && (job.workers > 0 || job.asks().is_empty() && !job.holdings.is_empty())
+            !only_launches(job) && (job.workers > 0 || job.asks().is_empty() && !job.holdings.is_empty())
         };
         let busy: HashSet<_> = jobs.iter().filter(at_work).map(|job| &job.group).collect();
         launchers.retain(|at| !busy.contains(&jobs[*at].group));
     }
-    launchers
 }

@@ -65,7 +65,7 @@ struct Search<'a> {
     /// Each distinct ask, with the jobs that make it.
     asks: Vec<(&'a Ask, Vec<usize>)>,
     /// For each job, how many more of its asks must fit: all of a gang's, and otherwise any one.
-    unmet: HashMap<usize, usize>,
+    unmet: Vec<usize>,
 }
 
 impl<'a> Search<'a> {
@@ -75,13 +75,14 @@ impl<'a> Search<'a> {
             vec![Resources::default(); snapshot.caps.len()],
             FixedBitSet::with_capacity(snapshot.jobs.len()),
         );
-        let mut search = Self { capacity, stuck, room, cap_use, asks: Vec::new(), unmet: HashMap::default() };
+        let unmet = vec![0; snapshot.jobs.len()];
+        let mut search = Self { capacity, stuck, room, cap_use, asks: Vec::new(), unmet };
         let mut distinct = HashMap::default();
         for &at in candidates {
             let job = &snapshot.jobs[at];
             search.stuck.insert(at);
             search.move_holdings(job, |room, held| *room -= held, |used, held| *used += held);
-            search.unmet.insert(at, if job.is_gang() { job.asks().len() } else { 1 });
+            search.unmet[at] = if job.is_gang() { job.asks().len() } else { 1 };
             for ask in job.asks() {
                 let key = (
                     ask.eligibility,
@@ -170,7 +171,7 @@ impl<'a> Search<'a> {
     fn finishing_with(&mut self, ask: usize) -> Vec<&'a Job> {
         let mut finishing = Vec::new();
         for job in std::mem::take(&mut self.asks[ask].1) {
-            let unmet = self.unmet.entry(job).or_default();
+            let unmet = &mut self.unmet[job];
             if std::mem::replace(unmet, unmet.saturating_sub(1)) == 1 {
                 self.stuck.remove(job);
                 finishing.push(&self.capacity.snapshot.jobs[job]);

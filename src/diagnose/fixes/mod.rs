@@ -10,7 +10,7 @@ mod shrink;
 use super::deadlock::Scope;
 use super::obstacle::Kind;
 use super::wording::Subject;
-use crate::model::{Ask, Fix, NodeDetail, Resource, Role};
+use crate::model::{Ask, CapList, Fix, NodeDetail, Resource, Role};
 use shrink::Cut;
 
 pub fn of(subject: &Subject) -> Vec<Fix> {
@@ -124,7 +124,7 @@ fn raise_cap(subject: &Subject, ask: &Ask, cap: usize, resource: &Resource) -> F
     let capacity = &subject.analysis.capacity;
     let lacks_a_node =
         capacity.snapshot.node_detail == NodeDetail::Full && ask.is_for_nodes() && !capacity.fit(ask).fits;
-    let (job, uncapped) = (&capacity.snapshot.jobs[subject.job], Ask { caps: Vec::new(), ..ask.clone() });
+    let (job, uncapped) = (&capacity.snapshot.jobs[subject.job], Ask { caps: CapList::new(), ..ask.clone() });
     let mut caveat = match lacks_a_node {
         true if capacity.copies_when_alone(job, &uncapped, 1) == 0 => {
             " No usable node could hold it either, so the size or number of nodes must also be raised."

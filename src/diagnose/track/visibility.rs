@@ -4,7 +4,7 @@ use foldhash::HashSet;
 use jiff::{SignedDuration, Timestamp};
 
 use crate::diagnose::waiting::WaitingJob;
-use crate::model::{Cause, Finding, Input, Job, JobList, Name, Snapshot, SourceKind};
+use crate::model::{Absence, Cause, Finding, Input, Inputs, Job, JobList, Name, Snapshot, SourceKind};
 
 /// Airflow waits five minutes before it tries a task again.
 const HOLDS_BETWEEN_RETRIES: i32 = 6;
@@ -20,12 +20,9 @@ pub struct Visibility<'a> {
 /// What a finding rested on when it was last confirmed.
 #[derive(Clone)]
 pub struct Basis {
-    inputs: Vec<Input>,
+    inputs: Inputs,
     job_list: JobList,
-    may_be_unlisted: bool,
-    successor_shown_by: Option<Input>,
-    returns_within: Option<SignedDuration>,
-    is_retried: bool,
+    absence: Absence,
     workers: u32,
     holdings: usize,
     is_admitted: bool,
@@ -41,7 +38,11 @@ impl Basis {
 
     /// For how long its absence may only be a gap. None if its id is never used again.
     pub fn longest_gap(&self, hold: SignedDuration) -> Option<SignedDuration> {
-        Some(self.returns_within?.max(if self.is_retried { hold * HOLDS_BETWEEN_RETRIES } else { hold }))
+        Some(self.absence.returns_within?.max(if self.absence.is_retried {
+            hold * HOLDS_BETWEEN_RETRIES
+        } else {
+            hold
+        }))
     }
 
     /// Whether the job has got its first worker. That ends any finding but one about wasted grants.
@@ -50,7 +51,7 @@ impl Basis {
     }
 
     pub fn with_inputs_of(self, earlier: &Self) -> Self {
-        let mut inputs = [&self.inputs[..], &earlier.inputs].concat();
+        let mut inputs = Inputs::from_iter(self.inputs.iter().chain(&earlier.inputs).copied());
         inputs.sort_unstable();
         inputs.dedup();
         Self { inputs, ..self }
@@ -80,7 +81,6 @@ impl<'a> Visibility<'a> {
     }
 
     pub fn basis_of(&self, waiting: &WaitingJob, job: &Job) -> Basis {
-        let demand = job.demand.as_deref();
         Basis {
             // The job's name and group, and so its alert's labels, come from the API if there is one.
             inputs: waiting
@@ -90,10 +90,7 @@ impl<'a> Visibility<'a> {
                 .chain((self.snapshot.job_list != JobList::Absent).then_some(Input::API))
                 .collect(),
             job_list: self.snapshot.job_list,
-            may_be_unlisted: demand.is_some_and(|demand| demand.may_be_unlisted),
-            returns_within: demand.and_then(|demand| demand.returns_within),
-            successor_shown_by: demand.and_then(|demand| demand.successor_shown_by),
-            is_retried: demand.is_some_and(|demand| demand.is_retried),
+            absence: waiting.absence,
             workers: job.workers,
             holdings: job.holdings.len(),
             is_admitted: job.reservation.is_some(),
@@ -109,13 +106,14 @@ impl<'a> Visibility<'a> {
             && finding.cause != Cause::OverAllocation
             && (basis.job_list, self.snapshot.job_list) == (JobList::Whole, JobList::Partial);
         let is_between_pods = job.is_none_or(|job| job.demand.is_none() && !basis.has_gained(job));
-        let successor_is_unseen = is_between_pods && self.lacks_any(basis.successor_shown_by.as_slice());
+        let successor_is_unseen =
+            is_between_pods && self.lacks_any(basis.absence.successor_shown_by.as_slice());
         if self.is_recovering || is_hidden || dropped_from_list || successor_is_unseen {
             return true;
         }
         // If the API shows that the job has ended or started, its other inputs are not needed.
         let is_over = match job {
-            None => self.snapshot.job_list != JobList::Absent && !basis.may_be_unlisted,
+            None => self.snapshot.job_list != JobList::Absent && !basis.absence.may_be_unlisted,
             Some(job) => basis.has_started(finding, job),
         };
         !is_over && self.lacks_any(&basis.inputs)

@@ -15,7 +15,7 @@ use super::state::{Kubernetes, LOG_MEMORY};
 use super::store::Objects;
 use super::workloads;
 use crate::model::{
-    DEFAULT_POOL, Holding, Job, JobList, Name, Node, NodeDetail, PastGrant, Place, Role, Snapshot, words,
+    Holding, Job, JobList, Name, Node, NodeDetail, PastGrant, Place, Role, Snapshot, default_pool, words,
 };
 use crate::source::{ClusterState, View};
 
@@ -103,7 +103,7 @@ pub fn snapshot(cluster: &Kubernetes, config: &Config, view: &View) -> Snapshot 
 }
 
 fn nodes(objects: &Objects, config: &Config) -> Vec<Node> {
-    let default_pool = Name::from(DEFAULT_POOL);
+    let default_pool = default_pool();
     let nodes = objects.nodes.iter().map(|(name, node)| Node {
         name: name.clone(),
         pool: config

@@ -6,8 +6,8 @@ use super::answers::{Agent, State};
 use super::resources::gpus;
 use crate::model::quantity::MIB;
 use crate::model::{
-    Blocker, Cause, Confidence, DEFAULT_POOL, Eligibility, Exclusion, Fix, Name, Node, NodeState, Resource,
-    Resources, Share,
+    Blocker, Cause, Confidence, Eligibility, Exclusion, Fix, Name, Node, NodeState, Resource, Resources,
+    Share, default_pool,
 };
 use crate::source::snapshot::{nodes_where, unusable_nodes};
 
@@ -32,10 +32,7 @@ pub fn node(agent: &Agent) -> Node {
     };
     Node {
         name: agent.hostname.clone(),
-        pool: shares
-            .iter()
-            .max_by_key(memory)
-            .map_or_else(|| DEFAULT_POOL.into(), |share| share.pool.clone()),
+        pool: shares.iter().max_by_key(memory).map_or_else(default_pool, |share| share.pool.clone()),
         problem,
         allocatable: agent.resources.0.clone(),
         held,
@@ -48,8 +45,7 @@ fn shares(agent: &Agent, held: &Resources) -> Vec<Share> {
     if agent.reserved_resources.is_empty() {
         return Vec::new();
     }
-    let mut rest =
-        Share { pool: DEFAULT_POOL.into(), allocatable: agent.resources.0.clone(), held: held.clone() };
+    let mut rest = Share { pool: default_pool(), allocatable: agent.resources.0.clone(), held: held.clone() };
     let mut shares = Vec::new();
     for (role, reserved) in &agent.reserved_resources {
         let held = match &agent.used_resources_full {

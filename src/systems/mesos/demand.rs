@@ -12,8 +12,8 @@ use super::needs::{Need, task_ask};
 use super::{agents, offers};
 use crate::fit::RoomIndex;
 use crate::model::{
-    Ask, Blocker, Cause, Confidence, DEFAULT_POOL, Demand, Eligibilities, Eligibility, EligibilityId, Name,
-    NodeDetail, Resources, Snapshot, words,
+    Ask, Blocker, Cause, Confidence, Demand, Eligibilities, Eligibility, EligibilityId, Name, NodeDetail,
+    Resources, Snapshot, default_pool, words,
 };
 use crate::source::View;
 use crate::source::snapshot::nodes_where;
@@ -109,7 +109,7 @@ impl DemandReader<'_> {
                     .iter()
                     .find(|role| self.reserving.contains(role))
                     .cloned()
-                    .unwrap_or_else(|| DEFAULT_POOL.into()),
+                    .unwrap_or_else(default_pool),
             ),
             confirm: Some(format!(
                 "curl \"$MESOS_MASTER\"/master/frameworks --get --data-urlencode framework_id={}",

@@ -7,7 +7,7 @@ use serde::Deserialize;
 use super::resources::gpus;
 use crate::model::quantity::{self, MIB};
 use crate::model::typed::Pattern;
-use crate::model::{Ask, EligibilityId, Resource, Resources, SettingWriter};
+use crate::model::{Ask, CapList, EligibilityId, Resource, Resources, SettingWriter};
 
 /// Schedulers of long-running services, and dispatchers. Idle, they decline every offer for ever.
 const SERVICES: [&str; 14] = [
@@ -115,7 +115,7 @@ impl SettingWriter for TaskSettings {
 }
 
 /// For one task. Mesos counts memory and disk in whole megabytes.
-pub(super) fn task_ask(size: Resources, eligibility: EligibilityId, caps: Vec<usize>) -> Ask {
+pub(super) fn task_ask(size: Resources, eligibility: EligibilityId, caps: CapList) -> Ask {
     let step = Resources::from_iter([(Resource::Memory, MIB), (Resource::Disk, MIB)]);
     Ask { step, caps, ..Ask::new(size, eligibility, Arc::new(TaskSettings)) }
 }

@@ -6,7 +6,9 @@ use super::member::{Member, members};
 use super::profile::SYSTEM;
 use super::state::Mesos;
 use super::{agents, allocator, demand, offers};
-use crate::model::{Cap, Holding, Job, JobList, Name, NodeDetail, Place, Resources, Role, Snapshot, words};
+use crate::model::{
+    Cap, CapList, Holding, Job, JobList, Name, NodeDetail, Place, Resources, Role, Snapshot, words,
+};
 use crate::source::{ClusterState, View};
 
 pub fn snapshot(mesos: &Mesos, config: &Config, view: &View) -> Snapshot {
@@ -66,7 +68,7 @@ fn job(member: &Member, caps: &[Cap]) -> Job {
         user: member.known.user.clone(),
         holdings: held.map(holding).into_iter().collect(),
         workers: member.listed.map_or(0, |listed| listed.task_counts().running),
-        caps: Vec::from_iter(allocator::nearest_cap(caps, binds)),
+        caps: CapList::from_iter(allocator::nearest_cap(caps, binds)),
         ..Job::default()
     }
 }

@@ -8,7 +8,7 @@ use super::profile::SYSTEM;
 use super::resources::gpus;
 use super::state::Mesos;
 use super::{agents, allocator, offers, snapshot};
-use crate::model::{Ask, Eligibility, Name, Resources};
+use crate::model::{Ask, CapList, Eligibility, Name, Resources};
 use crate::source::View;
 use crate::source::trial::{self, Step, Submission, Trial, UNNAMED, Work};
 
@@ -51,7 +51,7 @@ impl Trial for Tasks<'_> {
         let withheld = snapshot.eligibilities.withhold(reserved);
         let eligibility = snapshot.eligibilities.share(Eligibility { withheld, ..eligibility });
         let cap = allocator::nearest_cap(&snapshot.caps, |capped| agents::is_within(&self.role, capped));
-        let ask = task_ask(self.each.clone(), eligibility, Vec::from_iter(cap));
+        let ask = task_ask(self.each.clone(), eligibility, CapList::from_iter(cap));
         let ask = Ask { count: self.count, least: self.count, ..ask };
         let mut blockers =
             snapshot.jobs.iter().flat_map(|job| &job.demand).flat_map(|demand| &demand.blockers);

@@ -8,7 +8,7 @@ use serde::de::IgnoredAny;
 
 use crate::lenient::{Number, Text};
 use crate::model::quantity::MIB;
-use crate::model::{DEFAULT_POOL, Node, NodeState, Resource, Resources, bounded};
+use crate::model::{Node, NodeState, Resource, Resources, bounded, default_pool};
 
 #[derive(Deserialize)]
 pub struct Answer {
@@ -128,7 +128,7 @@ impl Worker {
     pub fn node(&self) -> Node {
         Node {
             name: bounded::name(format!("{}:{}", &*self.host, &*self.port).as_bytes()),
-            pool: DEFAULT_POOL.into(),
+            pool: default_pool(),
             problem: match &*self.state {
                 "ALIVE" => None,
                 "DECOMMISSIONED" => Some(NodeState::Decommissioned),

@@ -13,8 +13,8 @@ use super::settings::{APPLICATION, DRIVER};
 use super::state::Standalone;
 use super::{drivers, logged, metrics};
 use crate::model::{
-    Blocker, DEFAULT_POOL, Evidence, Holding, Job, JobList, Name, Node, NodeDetail, PastGrant, Place,
-    Resource, Resources, Role, Snapshot, bounded, words,
+    Blocker, Evidence, Holding, Job, JobList, Name, Node, NodeDetail, PastGrant, Place, Resource, Resources,
+    Role, Snapshot, bounded, default_pool, words,
 };
 use crate::source::snapshot::{held_by_each, largest_holders};
 use crate::source::{ClusterState, View};
@@ -48,7 +48,7 @@ fn of_log(cluster: &Standalone, view: &View) -> Snapshot {
     let detail = if cluster.logged_workers.is_some() { NodeDetail::Sizes } else { NodeDetail::NoNodes };
     let node = |(name, size): (&Name, &Resources)| Node {
         name: name.clone(),
-        pool: DEFAULT_POOL.into(),
+        pool: default_pool(),
         allocatable: size.clone(),
         ..Node::default()
     };
@@ -119,7 +119,7 @@ fn of_answer(cluster: &Standalone, answer: &Answer, view: &View) -> Snapshot {
 }
 
 fn anywhere() -> Place {
-    Place::pool(DEFAULT_POOL.into())
+    Place::pool(default_pool())
 }
 
 /// What all executors hold together.

@@ -156,6 +156,7 @@ fn step(change: &[u8]) -> Result<Option<Step>, Read> {
         b"NEW to ALLOCATED" => return Ok(Some(Step::Allocated)),
         b"ALLOCATED to ACQUIRED" => return Ok(None),
         b"ACQUIRED to RUNNING" => return Ok(Some(Step::Started)),
+        b"RUNNING to COMPLETED" | b"RUNNING to KILLED" => return Ok(Some(Step::Ended)),
         _ => {
             let (from, rest) = word(change);
             (from, word(rest.strip_prefix(b"to ").ok_or(Read::Malformed)?).0)

@@ -2,11 +2,11 @@
 
 use super::answers::{self, Answers};
 use crate::model::Confidence::Proven;
-use crate::model::{Blocker, Cause, DEFAULT_POOL, Eligibility, Exclusion, Name, Node, NodeState, words};
+use crate::model::{Blocker, Cause, Eligibility, Exclusion, Name, Node, NodeState, default_pool, words};
 use crate::source::snapshot::{nodes_where, unusable_nodes};
 
 pub fn pool(partition: &Name) -> Name {
-    if partition.is_empty() { DEFAULT_POOL.into() } else { partition.clone() }
+    if partition.is_empty() { default_pool() } else { partition.clone() }
 }
 
 pub fn partition(node: &answers::Node) -> Name {

@@ -188,9 +188,16 @@ impl Yarn {
     }
 
     fn count_log(&mut self) {
-        for key in std::mem::take(&mut self.touched) {
+        let mut by_queue = BTreeMap::<Option<Name>, [u64; 2]>::new();
+        for key in self.touched.drain(..) {
             let Some(history) = self.apps.get_mut(&key) else { continue };
-            let ([allocated, released], queue) = (std::mem::take(&mut history.logged), history.queue.clone());
+            let totals = by_queue.entry(history.queue.clone()).or_default();
+            totals
+                .iter_mut()
+                .zip(std::mem::take(&mut history.logged))
+                .for_each(|(total, more)| *total += more);
+        }
+        for (queue, [allocated, released]) in by_queue {
             let path = queue.and_then(|queue| self.path(&queue));
             let allocated = match &path {
                 Some(path) if self.counts.len() < MAX_QUEUES => {

@@ -35,7 +35,7 @@ fn the_index_answers_as_a_loop_over_the_nodes_does() {
                 "job {at}"
             );
             assert_eq!(fit.fits_when_empty, empty.on_nodes(ask, whole) == whole, "job {at}");
-            assert_eq!(index.refusing_caps(asked), now.refusing(job, ask), "job {at}");
+            assert_eq!(index.refusing_caps(asked).to_vec(), now.refusing(job, ask), "job {at}");
             assert_eq!(index.copies(asked), now.copies(job, ask), "job {at}");
 
             let nodes = &index.eligibility(asked).nodes;

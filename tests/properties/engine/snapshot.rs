@@ -100,7 +100,7 @@ pub fn of(cluster: &Cluster) -> Snapshot {
             name: at.to_string().into(),
             holdings: holdings.collect(),
             workers: job.workers(),
-            caps: Vec::from_iter(job.cap),
+            caps: model::CapList::from_iter(job.cap),
             demand: job.ask.as_ref().map(|ask| Box::new(demand(cluster, job, ask, &mut snapshot))),
             ..model::Job::default()
         };
@@ -126,7 +126,7 @@ fn demand(cluster: &Cluster, job: &Job, ask: &Ask, snapshot: &mut Snapshot) -> D
         placed: cluster.placed(job, ask),
         one_per_node: ask.one_per_node,
         priority: job.priority,
-        caps: Vec::from_iter(job.cap),
+        caps: model::CapList::from_iter(job.cap),
         ..model::Ask::new(resources(ask.size), snapshot.eligibilities.share(eligibility), Arc::new(Settings))
     }];
     let scaling =

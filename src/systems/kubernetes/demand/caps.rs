@@ -3,7 +3,7 @@
 use foldhash::HashMap;
 
 use super::context::Context;
-use crate::model::{Cap, Name};
+use crate::model::{Cap, CapList, Name};
 use crate::systems::kubernetes::kind::Kind;
 use crate::systems::kubernetes::pod::Template;
 use crate::systems::kubernetes::quota;
@@ -18,7 +18,7 @@ pub struct Caps<'a> {
 
 impl<'a> Caps<'a> {
     /// Indexes of the caps that such a pod counts against.
-    pub fn over(&mut self, context: &Context<'a>, pod: &Template) -> Vec<usize> {
+    pub fn over(&mut self, context: &Context<'a>, pod: &Template) -> CapList {
         let quotas = self.by_namespace.entry(pod.namespace.clone()).or_insert_with(|| {
             let quotas =
                 context.objects.in_namespace::<Quota>(Kind::ResourceQuota, &pod.namespace).into_iter();

@@ -199,9 +199,10 @@ fn describe_pods(context: &Context, job: usize, demand: &mut Demand) {
     demand.opt_out =
         pods.filter_map(|member| member.pod.detail.as_ref()).find_map(|detail| detail.opt_out.clone());
     demand.confirm = demand.confirm.take().or_else(|| kubectl("describe", POD, demand.waiting.first()?));
-    demand.returns_within = Some(if &*identity.kind == POD { SignedDuration::ZERO } else { REPLACEMENT });
+    demand.absence.returns_within =
+        Some(if &*identity.kind == POD { SignedDuration::ZERO } else { REPLACEMENT });
     if &*identity.kind != POD {
-        demand.successor_shown_by = (&*identity.kind != SPARK).then(|| Kind::Event.input());
+        demand.absence.successor_shown_by = (&*identity.kind != SPARK).then(|| Kind::Event.input());
         for siblings in context.groups.siblings_of(job).take(MOST_FORMER_NAMES) {
             let template = siblings.template;
             let by_spark = label(&template.labels, "spark-app-name");
@@ -237,7 +238,7 @@ fn describe(context: &Context, identity: &Identity, demand: &mut Demand) {
         .or_else(of_volcano);
     demand.group_labels =
         context.objects.get::<LabelSet>(Kind::Namespace, &identity.namespace).cloned().unwrap_or_default();
-    (demand.workload, demand.is_retried) = (identity.workload.clone(), identity.is_retried);
+    (demand.workload, demand.absence.is_retried) = (identity.workload.clone(), identity.is_retried);
     demand.waiting.truncate(MOST_NAMED);
     demand.shrink_to_fit();
 }

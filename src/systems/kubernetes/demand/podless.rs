@@ -6,7 +6,7 @@ use super::asks::AskBuilder;
 use super::context::Context;
 use super::standing::Standings;
 use crate::model::Confidence::{Likely, Proven};
-use crate::model::{Blocker, Cause, Demand, Evidence, Fix, Input, Name, Role};
+use crate::model::{Absence, Blocker, Cause, Demand, Evidence, Fix, Input, Name, Role};
 use crate::systems::kubernetes::events::SchedulingEvent;
 use crate::systems::kubernetes::group::Waiting;
 use crate::systems::kubernetes::identity::Identity;
@@ -25,7 +25,7 @@ pub fn of_messages_alone(context: &Context, events: &[&SchedulingEvent]) -> Dema
     // The log does not show who is ahead of whom, so any binding counts as the queue moving.
     let mut demand = Demand {
         since,
-        waiting: Vec::from_iter(about),
+        waiting: about.into_iter().collect(),
         confirm,
         last_grant: context.cluster.last_binding,
         ..Demand::default()
@@ -107,7 +107,7 @@ pub fn idle_workloads<'a>(
                     identity,
                     Demand {
                         rests_on: [&demand.rests_on[..], &[kind.input(), Kind::Job.input()]].concat(),
-                        may_be_unlisted: true,
+                        absence: Absence::unlisted(),
                         ..demand
                     },
                     queue.is_some(),

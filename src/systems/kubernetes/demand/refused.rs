@@ -4,7 +4,7 @@ use jiff::{SignedDuration, Timestamp};
 
 use super::context::Context;
 use super::rollout;
-use crate::model::{Demand, Scaling};
+use crate::model::{Absence, Demand, Scaling};
 use crate::systems::kubernetes::events::SchedulingEvent;
 use crate::systems::kubernetes::identity::{Identity, UNNAMED_KIND};
 use crate::systems::kubernetes::kind::Kind;
@@ -34,8 +34,7 @@ pub fn demand(
         wanted: lacking.unwrap_or(1),
         scaling: scaling(context, identity, job, lacking.unwrap_or(1)),
         rests_on: vec![if last.is_status { Kind::ReplicaSet.input() } else { Kind::Event.input() }],
-        may_be_unlisted: true,
-        returns_within: Some(SignedDuration::ZERO),
+        absence: Absence { returns_within: Some(SignedDuration::ZERO), ..Absence::unlisted() },
         confirm: kubectl("describe", &last.kind, &last.about).filter(|_| &*last.kind != UNNAMED_KIND),
         former_names: vec![controller.into()],
         former_keys: vec![last.about.clone()],

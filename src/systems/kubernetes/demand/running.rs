@@ -48,7 +48,7 @@ fn not_started(context: &Context, Member { key, pod, .. }: &Member, stage: &Stag
         .advise("Read the pod's events and logs: look at its image, its volumes and its init containers.");
     Some(Demand {
         blockers: vec![blocker],
-        waiting: vec![(*key).clone()],
+        waiting: [(*key).clone()].into(),
         since: pod.bound(),
         ..Demand::default()
     })
@@ -79,7 +79,7 @@ fn lone_driver(context: &mut Context, driver: &Member, over: &[usize], all_caps:
     let anywhere = context.eligibilities.share(Eligibility::default());
     let executor = Ask::new((*template.cost).clone(), anywhere, Arc::new(UnseenPods { noun: "executor" }));
     Some(Demand {
-        asks: vec![Ask { caps: over.to_vec(), is_presumed: true, priority: template.priority, ..executor }],
+        asks: vec![Ask { caps: over.into(), is_presumed: true, priority: template.priority, ..executor }],
         blockers: vec![blocker],
         doubt: Some("No executor's request was seen, so one is taken to be the size of its driver.".into()),
         started: driver.pod.bound(),

@@ -11,7 +11,7 @@ use super::objects::{ClusterQueue, Flavor, LocalQueue, Phase, QuotaReservation, 
 use super::queues::{Route, route};
 use super::quota_tree::{Load, QuotaTree};
 use super::waiting::{self, Head, InQueue};
-use crate::model::{Cap, Cause, Demand, Evidence, Name, QueueMove, Resources, Role, Scaling, words};
+use crate::model::{Absence, Cap, Cause, Demand, Evidence, Name, QueueMove, Resources, Role, Scaling, words};
 use crate::systems::kubernetes::demand::{Context, Owner, Owners, Standings};
 use crate::systems::kubernetes::identity::POD;
 use crate::systems::kubernetes::kind::Kind;
@@ -221,7 +221,7 @@ impl<'a> Entry<'a> {
         let mut demand = Demand {
             queued: self.workload.joined,
             rests_on: INPUTS.map(Kind::input).into(),
-            may_be_unlisted: true,
+            absence: Absence::unlisted(),
             confirm: kubectl("describe", "workload", self.key),
             ..Demand::default()
         };

@@ -52,7 +52,7 @@ pub fn refuses(
         };
         demand.asks.push(Ask {
             settings,
-            caps: over,
+            caps: over.into(),
             least: 1,
             charge: Some(Box::new(minimum.clone())),
             awaits_admission: true,

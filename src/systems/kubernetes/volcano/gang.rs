@@ -100,7 +100,7 @@ fn put_under_caps(caps: &[usize], demand: &mut Demand) {
         demand.doubt = Some("Which of its pods make up its minimum is Volcano's choice.".into());
     }
     for ask in &mut demand.asks {
-        ask.caps = caps.to_vec();
+        ask.caps = caps.into();
         ask.charge = is_mixed_gang.then(|| Box::new(whole.clone()));
     }
 }

@@ -8,7 +8,7 @@ use super::objects::Job;
 use super::usage::{GroupUse, Volcano};
 use super::{enqueue, gang, queues};
 use crate::model::Confidence::Likely;
-use crate::model::{Ask, Blocker, Cap, Cause, Demand, Name, QueueMove, Role, Scaling};
+use crate::model::{Absence, Ask, Blocker, Cap, Cause, Demand, Name, QueueMove, Role, Scaling};
 use crate::systems::kubernetes::demand::{AskBuilder, Context, Owners, Standings};
 use crate::systems::kubernetes::group::Waiting;
 use crate::systems::kubernetes::identity::Identity;
@@ -70,7 +70,7 @@ fn of_job(key: &str, job: &Job) -> Demand {
         wanted: job.replicas,
         since: job.created,
         rests_on: vec![Kind::VolcanoJob.input()],
-        may_be_unlisted: true,
+        absence: Absence::unlisted(),
         confirm: kubectl("describe", Kind::VolcanoJob.into(), key),
         ..Demand::default()
     }
@@ -101,7 +101,7 @@ fn unadmitted<'a>(
         wanted: group.group.min_member,
         since: group.group.created,
         rests_on: [Kind::PodGroup, Kind::VolcanoQueue].map(Kind::input).into(),
-        may_be_unlisted: true,
+        absence: Absence::unlisted(),
         confirm: kubectl("describe", "podgroup.scheduling.volcano.sh", group.key),
         blockers: Vec::from_iter(queues::unusable(context, volcano, &group.group.queue)),
         ..Demand::default()

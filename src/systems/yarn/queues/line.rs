@@ -7,8 +7,6 @@
 use std::cmp::Reverse;
 
 use foldhash::HashMap;
-use foldhash::fast::RandomState;
-use indexmap::IndexMap;
 
 use super::limits::{Limits, lesser};
 use super::member::{Member, Stage};
@@ -53,12 +51,13 @@ pub struct Standing {
 
 #[derive(Default)]
 pub struct Line {
-    /// By index into the members.
-    pub standings: IndexMap<usize, Standing, RandomState>,
+    /// Indexes of the members that ask in this partition, ascending, and the standing of each.
+    asking: Vec<usize>,
+    standings: Vec<Standing>,
     pub heads: Vec<Head>,
     /// The memory that is kept for all of those.
     kept: i64,
-    /// The members that ask in this partition, by leaf and in the order in which they are tried.
+    /// Indexes into `asking`, by leaf and in the order in which they are tried.
     by_leaf: HashMap<usize, Vec<usize>>,
     /// For each queue: the first two members whose asks are too large for the room that its maximum leaves.
     too_large: HashMap<usize, Vec<usize>>,
@@ -83,8 +82,10 @@ pub fn lines(limits: &Limits, members: &[Member]) -> HashMap<Name, Line> {
     {
         for request in &member.app.resource_requests {
             let line = lines.entry(member.partition_of(request).clone()).or_default();
-            let waiting = line.by_leaf.entry(leaf).or_default();
-            waiting.extend((waiting.last() != Some(&at)).then_some(at));
+            if line.asking.last() != Some(&at) {
+                line.by_leaf.entry(leaf).or_default().push(line.asking.len());
+                line.asking.push(at);
+            }
         }
     }
     for (partition, line) in &mut lines {
@@ -98,6 +99,11 @@ pub fn lines(limits: &Limits, members: &[Member]) -> HashMap<Name, Line> {
 }
 
 impl Line {
+    /// `member` is an index into the members.
+    pub fn standing(&self, member: usize) -> Option<&Standing> {
+        self.standings.get(self.asking.binary_search(&member).ok()?)
+    }
+
     /// Whether another application's large ask may take, or stop it from using, room that `member` is given.
     /// `queues` are its leaf and the ancestors of that.
     pub fn is_contested_for(&self, member: usize, queues: impl Iterator<Item = usize>) -> bool {
@@ -107,7 +113,7 @@ impl Line {
 
     /// The memory that the heads of other leaves may keep from `member`, whatever its own queues allow.
     pub fn kept_from(&self, member: usize) -> i64 {
-        self.kept.saturating_sub(self.standings.get(&member).map_or(0, |standing| standing.kept))
+        self.kept.saturating_sub(self.standing(member).map_or(0, |standing| standing.kept))
     }
 }
 
@@ -121,12 +127,13 @@ struct Pass<'a> {
 impl Pass<'_> {
     fn put_in_order(&mut self) {
         let (limits, members, partition) = (self.limits, self.members, self.partition);
-        self.line.standings.reserve_exact(self.line.by_leaf.values().map(Vec::len).sum());
-        for (leaf, waiting) in &mut self.line.by_leaf {
+        let Line { asking, standings, by_leaf, .. } = &mut *self.line;
+        standings.resize_with(asking.len(), Standing::default);
+        for (leaf, waiting) in by_leaf {
             let ordering = &limits.tree[*leaf].queue.ordering;
             let by_use = ordering.eq_ignore_ascii_case("fair") || ordering.eq_ignore_ascii_case("drf");
             waiting.sort_by_cached_key(|at| {
-                let app = members[*at].app;
+                let app = members[asking[*at]].app;
                 let rank = if by_use {
                     app.allocated_mb.whole()
                 } else {
@@ -137,7 +144,7 @@ impl Pass<'_> {
 
             // Those that a user limit holds take nothing from other users.
             let (mut of_all, mut by_user) = (Ahead::default(), HashMap::<&str, (bool, Ahead)>::default());
-            for (at, member) in waiting.iter().map(|at| (*at, &members[*at])) {
+            for (at, member) in waiting.iter().map(|at| (*at, &members[asking[*at]])) {
                 let (is_user_limited, of_user) = by_user.entry(&member.app.user).or_insert_with(|| {
                     let limit = UserLimit::new(limits, *leaf, partition, &member.app.user);
                     (
@@ -151,13 +158,12 @@ impl Pass<'_> {
                 }
                 ahead.users_containers = of_user.containers.get(&Resource::Memory);
                 ahead.users_masters = of_user.masters.get(&Resource::Memory);
-                let standing = Standing {
+                standings[at] = Standing {
                     ahead,
                     is_user_limited: *is_user_limited,
                     is_followed: waiting.last() != Some(&at),
                     ..Standing::default()
                 };
-                self.line.standings.insert(at, standing);
 
                 for request in member.requests_in(partition) {
                     let wanted = limits.rules.counted(&request.in_all());
@@ -217,9 +223,10 @@ impl Pass<'_> {
         let (line, mut head) = (&mut *self.line, None);
         // A leaf with no room at all is passed over before any application is tried.
         let has_room = offer.room.get(&Resource::Memory) > 0;
-        for (at, member) in line.by_leaf.get(&leaf)?.iter().map(|at| (*at, &self.members[*at])) {
-            let (Some(request), Some(standing), Stage::Active) =
-                (member.requests_in(self.partition).next(), line.standings.get_mut(&at), member.stage)
+        for place in line.by_leaf.get(&leaf)? {
+            let (at, standing) = (line.asking[*place], &mut line.standings[*place]);
+            let member = &self.members[at];
+            let (Some(request), Stage::Active) = (member.requests_in(self.partition).next(), member.stage)
             else {
                 continue;
             };

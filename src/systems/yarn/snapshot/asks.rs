@@ -8,7 +8,7 @@ use super::gaps::{EXCLUSIVITY, JMX};
 use super::{blockers, holdings};
 use crate::fit::{caps, fits_in};
 use crate::model::quantity::MIB;
-use crate::model::{Ask, Cause, Demand, Name, Resource, Resources, Role, words};
+use crate::model::{Ask, CapList, Cause, Demand, Name, Resource, Resources, Role, words};
 use crate::systems::yarn::answers::Request;
 use crate::systems::yarn::diagnostics::Diagnostics;
 use crate::systems::yarn::nodes;
@@ -105,7 +105,7 @@ fn ask(context: &Context, tables: &mut Tables, at: usize, wanted: &Wanted) -> (A
     let (member, rules, Wanted { size, partition, request }) =
         (&context.members[at], &context.limits.rules, wanted);
     let line = context.lines.get(partition);
-    let standing = line.and_then(|line| line.standings.get(&at));
+    let standing = line.and_then(|line| line.standing(at));
     let is_contested = line
         .zip(member.leaf)
         .is_some_and(|(line, leaf)| line.is_contested_for(at, context.limits.tree.upwards(leaf)));
@@ -130,7 +130,7 @@ fn ask(context: &Context, tables: &mut Tables, at: usize, wanted: &Wanted) -> (A
         queued,
     });
 
-    let mut caps = Vec::new();
+    let mut caps = CapList::new();
     if !member.has_reserved(size) {
         caps.extend(tables.caps.on_containers(member, partition));
     }

@@ -153,7 +153,7 @@ impl QueuedAsk<'_, '_, '_> {
     fn behind_a_large_ask(&mut self, ask: &Ask, demand: &mut Demand) -> Option<Blocker> {
         let (context, Queued { leaf, partition, user, .. }) = (self.context, self.queued);
         let (line, standing) =
-            context.lines.get(partition).and_then(|line| Some((line, line.standings.get(&self.at)?)))?;
+            context.lines.get(partition).and_then(|line| Some((line, line.standing(self.at)?)))?;
         let head = &line.heads[standing.stopped_by?];
         if self.fits_no_node(ask) {
             return None;
@@ -197,7 +197,7 @@ impl QueuedAsk<'_, '_, '_> {
 
     fn past_users_share(&mut self, ask: &Ask) -> Option<Blocker> {
         let Queued { leaf, partition, user, .. } = self.queued;
-        self.context.lines.get(partition)?.standings.get(&self.at).filter(|each| each.is_user_limited)?;
+        self.context.lines.get(partition)?.standing(self.at).filter(|each| each.is_user_limited)?;
         let limit = UserLimit::new(self.limits, *leaf, partition, user).filter(UserLimit::is_past_share)?;
         let share = only_memory(limit.share(0)?);
         let summary = format!(

@@ -3,7 +3,7 @@
 use std::cell::OnceCell;
 use std::sync::Arc;
 
-use foldhash::HashMap;
+use foldhash::{HashMap, HashSet};
 use jiff::Timestamp;
 
 use super::reservations::Reservations;
@@ -45,6 +45,7 @@ pub struct Tables<'a> {
     pub caps: Caps<'a>,
     pub eligibilities: Eligibilities,
     by_partitions: HashMap<Vec<Name>, EligibilityId>,
+    held: HashSet<Arc<Resources>>,
     /// The largest holders under a queue, by its index.
     pub holders: HashMap<usize, Vec<(usize, Resources)>>,
 }
@@ -141,8 +142,18 @@ impl<'a> Tables<'a> {
             caps: Caps::new(limits),
             eligibilities: Eligibilities::default(),
             by_partitions: HashMap::default(),
+            held: HashSet::default(),
             holders: HashMap::default(),
         }
+    }
+
+    /// One copy of each amount, since most masters are of a few sizes.
+    pub fn share(&mut self, held: Resources) -> Arc<Resources> {
+        self.held.get(&held).cloned().unwrap_or_else(|| {
+            let held = Arc::new(held);
+            self.held.insert(held.clone());
+            held
+        })
     }
 
     pub fn eligibility(&mut self, nodes: &[Node], partitions: &[Name]) -> EligibilityId {

@@ -1,50 +1,40 @@
 //! What an application holds, and the caps that count it.
 
-use std::sync::Arc;
-
 use jiff::Timestamp;
 
-use super::context::{Context, times};
-use crate::model::{Holding, Name, Place, Resources, Role};
+use super::context::{Context, Tables, times};
+use crate::model::{CapList, Holding, Name, Place, Resources, Role};
 use crate::systems::yarn::answers::Usage;
 use crate::systems::yarn::nodes;
 use crate::systems::yarn::queues::caps::Caps;
 use crate::systems::yarn::queues::member::Member;
 
 /// Its workers in each partition, and its master, which has `role`.
-pub fn of(context: &Context, member: &Member, role: Role) -> Vec<Holding> {
-    let (app, master) = (member.app, master(context, member));
+pub fn of(context: &Context, tables: &mut Tables, member: &Member, role: Role) -> Vec<Holding> {
+    let (app, master, mut holdings) = (member.app, master(context, member), Vec::new());
     let ((asked, launched), last_grant) = (times(member.history), context.last_grant(member, None));
     let in_partition = |usage: &Usage| Place::pool(nodes::pool(&usage.partition_name.0));
-    let holding = |place, resources, role, granted: Option<Timestamp>| Holding {
-        place,
-        resources: Arc::new(resources),
-        priority: 0,
-        role,
-        asked: asked.into(),
-        granted: granted.into(),
+    let mut hold = |place, resources: Resources, role, granted: Option<Timestamp>| {
+        if !resources.is_empty() {
+            let (resources, asked, granted) = (tables.share(resources), asked.into(), granted.into());
+            holdings.reserve_exact(1);
+            holdings.push(Holding { place, resources, priority: 0, role, asked, granted });
+        }
     };
-    let mut holdings: Vec<_> = if app.usages().any(|usage| !usage.partition_name.is_empty()) {
-        let in_use = |usage: &Usage| {
+    if app.usages().any(|usage| !usage.partition_name.is_empty()) {
+        for usage in app.usages() {
             // Capacity counts a master's size before the master is placed.
             let workers = usage.used.0.less(&usage.am_used.0).positive();
-            holding(
-                in_partition(usage),
-                workers,
-                Role::Worker,
-                context.last_grant(member, Some(&usage.partition_name)),
-            )
-        };
-        app.usages().map(in_use).collect()
+            let granted = context.last_grant(member, Some(&usage.partition_name));
+            hold(in_partition(usage), workers, Role::Worker, granted);
+        }
     } else {
         let place = app.usages().next().map_or(Place::Unknown, in_partition);
-        vec![holding(place, app.allocated().less(&master), Role::Worker, last_grant)]
-    };
+        hold(place, app.allocated().less(&master), Role::Worker, last_grant);
+    }
     let of_master = || app.usages().find(|usage| !usage.am_used.0.is_empty()).map(in_partition);
     let place = context.node_of_master(app).map(Place::Node).or_else(of_master).unwrap_or(Place::Unknown);
-    holdings.push(holding(place, master, role, launched.or(last_grant)));
-    holdings.retain(|holding| !holding.resources.is_empty());
-    holdings.shrink_to_fit();
+    hold(place, master, role, launched.or(last_grant));
     holdings
 }
 
@@ -76,8 +66,8 @@ pub fn partitions(member: &Member) -> Vec<Name> {
     if held.is_empty() { vec![Name::default()] } else { held }
 }
 
-pub fn caps_over(caps: &mut Caps, member: &Member) -> Vec<usize> {
-    let (partitions, mut over) = (partitions(member), Vec::new());
+pub fn caps_over(caps: &mut Caps, member: &Member) -> CapList {
+    let (partitions, mut over) = (partitions(member), CapList::new());
     for partition in &partitions {
         over.extend(caps.on_containers(member, partition));
     }

@@ -88,7 +88,7 @@ fn job(context: &Context, tables: &mut Tables, at: usize) -> Job {
         name: if app.name.is_empty() { app.id.0.clone() } else { app.name.0.clone() },
         group: member.path.clone(),
         user: (!app.user.is_empty()).then(|| app.user.0.clone()),
-        holdings: holdings::of(context, member, role),
+        holdings: holdings::of(context, tables, member, role),
         // A launcher of the old kind runs as one map task, which does no work of its own.
         workers: if role == Role::Launcher { 0 } else { app.workers().unwrap_or(0) },
         caps: holdings::caps_over(&mut tables.caps, member),
