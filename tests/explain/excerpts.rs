@@ -25,9 +25,30 @@ const NO_WORKER_FITS: &str = "25/03/04 10:15:00 WARN Master: App app-20250304101
 const STARVED: &str =
     "25/03/04 10:15:30 WARN TaskSchedulerImpl: Initial job has not accepted any resources\n";
 
+const PENDING: &str = "db-0   0/1   Pending   0   31m\n";
+const NODES: &str = "NAME   STATUS   ROLES   AGE   VERSION\n";
+const NOT_READY: &str = "worker-1   NotReady   <none>   52m   v1.31.4\n";
+const EVICTED_SCHEDULER: &str = "kube-scheduler-main-1   0/1   Evicted   0   25m\n";
+
 /// The input, its one finding, and what that must say.
 #[rustfmt::skip]
 const FINDINGS: &[(&[&str], &str, &str)] = &[
+    (&[NODES, NOT_READY, PENDING], "no_usable_nodes stalled likely", "network plugin"),
+    (&[NODES, NOT_READY, "worker-2   Ready   <none>   52m   v1.31.4\n", PENDING], UNKNOWN, "does not show why"),
+    (&[NOT_READY, PENDING], UNKNOWN, "does not show why"),
+    (&[PENDING, EVICTED_SCHEDULER], "no_scheduler stalled likely", "kube-scheduler-main-1 is not running"),
+    (&[PENDING, EVICTED_SCHEDULER, "kube-scheduler-main-2   1/1   Running   0   25m\n"], UNKNOWN, "does not show why"),
+    (&[PENDING, "data-db-0   Pending                              31m\n"], "volume stalled likely", "data-db-0, which is named after it"),
+    (&[PENDING, "data-db-0   Pending                  gp3         31m\n"], UNKNOWN, "does not show why"),
+    (&[PENDING, "data-webdb-0   Pending                           31m\n"], UNKNOWN, "does not show why"),
+    (&["\"", PENDING, "\"\n"], UNKNOWN, "db-0"),
+    (&["Name: load-0\nNamespace: etl\nNode: worker-1/192.0.2.7\nStatus: Pending\nContainers:\n"], "not_resources waiting proven", "It has a node"),
+    (&["0/2 nodes are available: 2 Too many pods."], "insufficient_resources stalled proven", "maxPods"),
+    (&["Cannot schedule pods: Insufficient nvidia.com/gpu."], "insufficient_resources stalled proven", "Insufficient nvidia.com/gpu"),
+    (&["pod didn't trigger scale-up: 6 Insufficient nvidia.com/gpu"], "insufficient_resources stalled likely", "declare nvidia.com/gpu"),
+    (&["2/2 tasks in gang unschedulable: pod group is not ready, 2 Pending, 2 minAvailable; Pending: 2 Undetermined"], UNKNOWN, "has not tried its pods"),
+    (&["2/2 tasks in gang unschedulable: pod group is not ready, 2 Pending, 2 minAvailable; Pending: 1 Undetermined, 1 Unschedulable"], "insufficient_resources stalled likely", "cannot all be placed"),
+    (&["Cannot find range with host port 31110 for app <redacted>"], "resource_absent stalled likely", "host port 31110"),
     (&["0/6 nodes are available: 2 Insufficient cpu, 6 node(s) didn't match node selector."], "placement stalled proven", "6 of 6 nodes"),
     (&["0/6 nodes are available: 2 Insufficient cpu, 4 node(s) didn't match node selector."], "insufficient_resources stalled proven", "2 of 6 nodes"),
     (&["0/6 nodes are available: 2 node(s) had untolerated taint(s), 4 Insufficient nvidia.com/gpu."], "insufficient_resources stalled proven", "may have none at all"),
@@ -96,6 +117,9 @@ const NOTES: &[(&[&str], &str)] = &[
     (&["job-a-3fa1c   research   team   True               18m\n"], "quota does not hold them: job-a-3fa1c."),
     (&["Reason: FlavorNotFound\nMessage: Can't admit new workloads: references missing ResourceFlavor(s): spot.\n"], "admits nothing: references missing ResourceFlavor(s): spot."),
     (&["Name: team\nNamespace:\nKind: ClusterQueue\nStatus:\n  Conditions:\n    Message: Can't admit new workloads: is stopped.\nEvents: <none>\n"], "admits nothing: is stopped."),
+    (&["40 out of 610 instance types were excluded because they would breach limits\n"; 2], "instance types: 40 of 610. If"),
+    (&["Pod load-0 marked as unschedulable can be scheduled on upcoming node template-node-for-a-1-0"], "adding a node for these pods: load-0."),
+    (&["Name: worker-1\nRoles: <none>\nTaints: node.kubernetes.io/disk-pressure:NoSchedule\nConditions:\n"], "tainted with node.kubernetes.io/disk-pressure"),
     (&["train-5b0c   Inqueue   4          25m\n"], "train-5b0c (Inqueue)"),
     (&[r#"Error from server (Forbidden): pods is forbidden: User "system:serviceaccount:etl:viewer" cannot list resource "pods""#], "Nothing was recognised"),
     (&["Usage:\n 0.0/2.0 GPU\n\nDemands:\n {'GPU': 1.0} * 3, {'CPU': 1.0, 'GPU': 1.0} * 1 (PACK): 1+ pending placement groups\n"], "1 CPU and 4 GPU"),

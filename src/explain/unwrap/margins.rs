@@ -23,7 +23,7 @@ pub fn tidy(text: &str) -> String {
                 line.replace('\u{a0}', " ").replace(['‘', '’'], "'").replace(['\u{feff}', '\u{200b}'], ""),
             ),
         };
-        tidied.extend([without_backticks(without_frame(without_prefix(&line))), "\n"]);
+        tidied.extend([without_table_quote(without_backticks(without_frame(without_prefix(&line)))), "\n"]);
     }
     tidied
 }
@@ -45,6 +45,12 @@ fn without_frame(line: &str) -> &str {
     let inside =
         line.trim_start().strip_prefix(SIDES).map_or(line, |rest| rest.strip_prefix(' ').unwrap_or(rest));
     inside.trim_end().strip_suffix(SIDES).map_or(inside, str::trim_end)
+}
+
+/// One that opens a quoted table, and is closed some rows later.
+fn without_table_quote(line: &str) -> &str {
+    let is_row = |rest: &&str| !rest.contains(['"', '”']) && rest.trim().matches("   ").nth(1).is_some();
+    line.strip_prefix(['"', '“']).filter(is_row).unwrap_or(line)
 }
 
 /// Those that open or close a span of code at the end of a line. A pair within the line is left.

@@ -76,7 +76,7 @@ impl SchedulingEvent {
 
     /// Whether a batch queue says that it, or its gang, is held back.
     pub fn is_from_queue(&self) -> bool {
-        matches!(self.meaning, Some(SchedulerMessage::Queued(_) | SchedulerMessage::Gang))
+        matches!(self.meaning, Some(SchedulerMessage::Queued(_) | SchedulerMessage::Gang { .. }))
     }
 
     /// The scheduler's own refusal, or word of a success. Nearly every pod has these.

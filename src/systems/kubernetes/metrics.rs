@@ -23,7 +23,7 @@ fn reason(meaning: Option<&SchedulerMessage>) -> &'static str {
             refusal.deciding().map_or("other", |entry| entry.0.label())
         }
         Some(SchedulerMessage::Gated) => "gated",
-        Some(SchedulerMessage::Queued(_) | SchedulerMessage::Gang) => "queue",
+        Some(SchedulerMessage::Queued(_) | SchedulerMessage::Gang { .. }) => "queue",
         _ => "other",
     }
 }

@@ -61,6 +61,12 @@ pub fn refused(refusal: &Refusal, ask: Option<&Ask>, waited: Option<SignedDurati
             .advise(advice)
     };
     let mut blocker = match reason {
+        Reason::Insufficient(Some(Resource::Pods)) => plain(
+            Cause::InsufficientResources,
+            "Those nodes run as many pods as they may, whatever CPU and memory are free. Add a node, remove pods, \
+             or raise the kubelet's maxPods as far as the node has addresses.",
+        )
+        .about(Resource::Pods),
         Reason::Insufficient(resource) => {
             let asked =
                 resource.as_ref().zip(ask).map(|(resource, ask)| (resource, ask.resources.get(resource)));
@@ -180,8 +186,9 @@ pub fn apply(events: &[&SchedulingEvent], once: bool, demand: &mut Demand) {
     // Volcano says that a gang is not ready whatever the reason, so its queue's own word comes first.
     let of_queue = events.iter().rfind(|event| matches!(event.meaning, Some(SchedulerMessage::Queued(_))));
     let other = events.iter().rfind(is_other);
-    let other =
-        of_queue.filter(|_| other.is_some_and(|last| last.meaning == Some(SchedulerMessage::Gang))).or(other);
+    let other = of_queue
+        .filter(|_| other.is_some_and(|last| matches!(last.meaning, Some(SchedulerMessage::Gang { .. }))))
+        .or(other);
     for event in [events.iter().rfind(|event| event.is_from_autoscaler()), other].into_iter().flatten() {
         demand.evidence.push(event.quote.clone());
         event.meaning.iter().for_each(|meaning| apply_message(meaning, once, demand));
@@ -298,6 +305,16 @@ fn not_grown(hindrance: Hindrance, demand: &mut Demand) -> Blocker {
 
 fn no_pool_fits(refusal: &Refusal) -> Blocker {
     match refusal.deciding() {
+        Some((Reason::Insufficient(Some(device @ Resource::Extended(name))), ..)) => Blocker::new(
+            Cause::InsufficientResources,
+            Likely,
+            format!("No kind of node that the autoscaler can add has enough {name}, or it is not known to have any."),
+        )
+        .about(device.clone())
+        .advise(format!(
+            "Add a pool whose nodes have that much {name}. If there is one and it has no nodes, declare {name} in \
+             its labels or tags, since the autoscaler has no node to learn it from."
+        )),
         Some((Reason::Insufficient(resource), _, text)) => {
             let needed = text.find(" (").map_or("", |at| &text[at..]);
             let summary = format!("No kind of node that the autoscaler can add is large enough for it{needed}.");
@@ -395,7 +412,13 @@ pub fn apply_message(meaning: &SchedulerMessage, once: bool, demand: &mut Demand
             }
             not_queued(*refusal)
         }
-        SchedulerMessage::Gang => Blocker::new(
+        SchedulerMessage::Gang { was_tried: false } => Blocker::new(
+            Cause::Unknown,
+            Likely,
+            "Volcano has not tried its pods on any node. Most often its queue has not let it in.",
+        )
+        .advise("Run `kubectl describe podgroup` for its phase and events, and compare its queue's use with its limits."),
+        SchedulerMessage::Gang { was_tried: true } => Blocker::new(
             Cause::InsufficientResources,
             Likely,
             "Its pods start together or not at all, and they cannot all be placed. The message does not say why: \

@@ -48,7 +48,11 @@ pub fn demand(
         is_confirmed |= context.view.once
             && matches!(
                 last.meaning,
-                Some(SchedulerMessage::Queued(_) | SchedulerMessage::Gang | SchedulerMessage::Refused(_))
+                Some(
+                    SchedulerMessage::Queued(_)
+                        | SchedulerMessage::Gang { .. }
+                        | SchedulerMessage::Refused(_)
+                )
             );
         // Kueue does not repeat itself, but a Job that is still suspended is still refused.
         let is_suspended = |job: &Workload| job.suspension().is_some();
@@ -69,7 +73,7 @@ pub fn demand(
                 && event.about == last.about
                 && context.is_recent(event)
         });
-        let is_only_a_gang = context.view.once && last.meaning == Some(SchedulerMessage::Gang);
+        let is_only_a_gang = context.view.once && matches!(last.meaning, Some(SchedulerMessage::Gang { .. }));
         reported::apply(
             &[of_queue.filter(|_| is_only_a_gang).unwrap_or(last)],
             context.view.once,

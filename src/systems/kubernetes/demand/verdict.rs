@@ -60,7 +60,7 @@ pub fn add(
                 .for_each(|blocker| reported::name_required_labels(blocker, &pod.rules.required_labels()));
             demand.blockers.extend(blocker);
         }
-        Some(SchedulerMessage::Queued(_) | SchedulerMessage::Gang) if is_worked_out => {}
+        Some(SchedulerMessage::Queued(_) | SchedulerMessage::Gang { .. }) if is_worked_out => {}
         Some(other) => reported::apply_message(&other, once, demand),
         None => {}
     }

@@ -38,8 +38,11 @@ pub enum SchedulerMessage {
     NotAdmitted(Obstruction, String),
     /// A batch queue has not admitted it.
     Queued(QueueRefusal),
-    /// Its gang does not fit.
-    Gang,
+    /// Its gang has not been placed.
+    Gang {
+        /// False if the scheduler has tried none of its pods on a node.
+        was_tried: bool,
+    },
     /// The pod was bound, its controller has created one, or its queue has admitted it.
     Succeeded,
 }
@@ -134,7 +137,9 @@ fn meaning(opening: &Found<Opening>, text: &str) -> SchedulerMessage {
         Opening::QueueAtLimit => Message::Queued(QueueRefusal::Quota),
         Opening::Queued(refusal) => Message::Queued(refusal),
         Opening::Succeeded => Message::Succeeded,
-        Opening::Gang => Message::Gang,
+        Opening::Gang => {
+            Message::Gang { was_tried: whole.contains(" Unschedulable") || !whole.contains(" Undetermined") }
+        }
     }
 }
 

@@ -9,6 +9,8 @@ use crate::model::{Blocker, Cause, Demand, Evidence, Fix, Job, Name, Snapshot};
 use crate::systems::kubernetes::reported::points_to_claims;
 
 const MAX_CLAIMS: usize = 1_000;
+pub const GIVE_A_CLASS: &str =
+    "Create the claim again with a storageClassName, mark a class as the default, or create a volume for it.";
 
 /// What is wrong with the claim, and what to do.
 type Meaning = (&'static str, &'static str);
@@ -20,7 +22,7 @@ const ROWS: &[Wording<Meaning>] = &[
         r#"storageclass\.storage\.k8s\.io "(?<class>[^"]+)" not found"#,
         r#"storageclass.storage.k8s.io "fast-nvme" not found"#),
     wording("kube-controller-manager 1.6 and later",
-        ("has no storage class, and no free volume suits it", "Create the claim again with a storageClassName, mark a class as the default, or create a volume for it."),
+        ("has no storage class, and no free volume suits it", GIVE_A_CLASS),
         r"no persistent volumes available for this claim and no storage class is set",
         "no persistent volumes available for this claim and no storage class is set"),
     wording("kube-controller-manager 1.6 and later, and CSI provisioners",

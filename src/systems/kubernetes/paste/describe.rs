@@ -4,9 +4,10 @@ use std::ops::Range;
 
 use serde_json::{Map, Value, json};
 
+use super::kubelet::{Failure, Report};
 use super::objects::SavedObjects;
 use super::sightings::Status;
-use crate::model::{Name, Resource, Resources, SourceKind, quantity};
+use crate::model::{Name, Resource, Resources, SourceKind, quantity, words};
 use crate::source::paste::PasteContext;
 use crate::systems::kubernetes::identity::UNNAMED_KIND;
 use crate::systems::kubernetes::profile::SYSTEM;
@@ -228,9 +229,12 @@ fn read_pod(pod: Field, objects: &mut SavedObjects, context: &mut PasteContext) 
     }
     // Tolerations are the last thing before the events, and without them no node can be ruled in or out.
     if pod.get("Tolerations").is_none() && pod.get("Events").is_none() {
-        if pod.value_of("Status") == "Pending" && pod.value_of("Node").is_empty() {
-            let quote = context.quote("Status: Pending", first_line, None);
-            objects.sightings.list(key.clone(), Status::Pending(None), None, quote);
+        if pod.value_of("Status") == "Pending" {
+            let (status, shown) = match pod.value_of("Node") {
+                "" | "/" => (Status::Pending(None), "Status: Pending".into()),
+                node => (Status::Placed(Report::Failing(Failure::Unstated)), format!("Node: {node}")),
+            };
+            objects.sightings.list(key.clone(), status, None, context.quote(&shown, first_line, None));
             context.saw(SYSTEM, SourceKind::Api);
         }
         return context.damaged(format!(
@@ -292,8 +296,13 @@ fn read_node(node: Field, objects: &mut SavedObjects, context: &mut PasteContext
     if node.get("Allocatable").is_none()
         || node.get("System Info").or(node.get("Non-terminated Pods")).is_none()
     {
+        let taints: Vec<_> = node.items_of("Taints").collect();
+        let shown = match taints[..] {
+            [] => String::new(),
+            _ => format!(" It shows the node as tainted with {}.", words::list(&taints, 5)),
+        };
         return context.damaged(format!(
-            "{}: the description of node {name} is cut short, and is not used.",
+            "{}: the description of node {name} is cut short, and is not used.{shown}",
             context.source
         ));
     }

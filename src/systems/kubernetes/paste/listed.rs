@@ -37,6 +37,13 @@ const ROWS: &[Wording<Meaning>] = &[
     wording("Kueue 0.5 and later", ("a ClusterQueue admits nothing", "${reason}", " `kubectl get workloads -A` shows what waits."),
         r"Can't admit new workloads: (?<reason>.{0,300}[^.\s])",
         "Message: Can't admit new workloads: references missing ResourceFlavor(s): spot."),
+    // It is also logged while all is well, so it is no cause by itself.
+    wording("Karpenter 0.16 and later", ("a Karpenter pool's limits rule out instance types", "${excluded} of ${all}", " If it then finds none for a pod, raise that pool's spec.limits."),
+        r"(?<excluded>[0-9]+) out of (?<all>[0-9]+) instance types were excluded because they would breach",
+        "40 out of 610 instance types were excluded because they would breach limits"),
+    wording("cluster-autoscaler 1.15 to 1.21", ("cluster-autoscaler is adding a node for these pods", NAME, " If that node never joins, read its boot log."),
+        r"Pod (?<name>\S+) marked as unschedulable can be scheduled on (?:upcoming )?node template-node-for-",
+        "Pod load-0 marked as unschedulable can be scheduled on upcoming node template-node-for-batch-a-41-0. Ignoring in scale up."),
 ];
 
 static WORDINGS: LazyLock<Wordings<Meaning>> = LazyLock::new(|| Wordings::new(ROWS));
@@ -50,7 +57,8 @@ impl Listed {
     pub fn read(&mut self, row: &str) -> bool {
         let Some(found) = WORDINGS.find(row) else { return false };
         let names = self.0.entry(*found.meaning).or_default();
-        names.extend((names.len() < MAX_NAMES).then(|| found.fill(found.meaning.1)));
+        let name = found.fill(found.meaning.1);
+        names.extend((names.len() < MAX_NAMES && !names.contains(&name)).then_some(name));
         true
     }
 

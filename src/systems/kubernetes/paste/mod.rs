@@ -1,6 +1,7 @@
 //! Kubernetes in saved inputs: objects as JSON or YAML, `kubectl describe`, and messages in any text.
 
 mod autoscaler_log;
+mod circumstances;
 mod claims;
 mod describe;
 mod events;

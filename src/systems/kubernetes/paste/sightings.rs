@@ -6,6 +6,7 @@ use std::sync::LazyLock;
 use jiff::{SignedDuration, Timestamp};
 use regex::Regex;
 
+use super::circumstances::Circumstances;
 use super::claims::Claims;
 use super::kubelet::{self, Failure, Report};
 use crate::logline::pattern;
@@ -42,6 +43,7 @@ pub struct Sightings {
     /// The jobs of which a table shows a pod that waits for nothing.
     untroubled: BTreeSet<String>,
     pub claims: Claims,
+    pub circumstances: Circumstances,
     /// An autoscaler's last word in its own log, which is about no one pod.
     pub provisioning: Option<Blocker>,
     /// The pod that the events being read are about, by the one that says that it was bound.
@@ -175,7 +177,7 @@ impl Sightings {
                 .push("The events end with a container that has started, so its pod no longer waits.".into());
         }
         self.complete_findings(snapshot);
-        let (pending, mut placed): (BTreeMap<_, _>, BTreeMap<_, _>) =
+        let (mut pending, mut placed): (BTreeMap<_, _>, BTreeMap<_, _>) =
             self.pods.into_iter().partition(|(_, pod)| matches!(pod.status, Status::Pending(_)));
         if snapshot.job_list == JobList::Whole {
             // A pod that a kubelet has rejected stays listed after its controller has replaced it.
@@ -183,6 +185,9 @@ impl Sightings {
             let rejected: Vec<_> = placed.keys().map(|key| shown(key)).collect();
             let note = format!("A kubelet rejected {}, which no longer waits.", words::list(&rejected, 5));
             return snapshot.notes.extend((!rejected.is_empty()).then_some(note));
+        }
+        for (key, pod) in pending.iter_mut().filter(|(_, pod)| pod.status == Status::Pending(None)) {
+            pod.blocker = self.circumstances.blocker(key.rsplit('/').next().unwrap_or_default());
         }
         add_pending(pending, self.now, snapshot);
         let mut jobs = by_job(placed);

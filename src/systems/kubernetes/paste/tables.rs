@@ -78,6 +78,7 @@ impl Tables {
         if COMMAND.is_match(row) {
             self.namespace = NAMESPACE.captures(row).map(|found| found[1].into()).unwrap_or_default();
         }
+        sightings.circumstances.read(row, || context.quote(&single_spaced(row), line, None));
         if let Some(heading) = HEADING.captures(row) {
             for found in RUN_TOGETHER[usize::from(heading.get(1).is_some())].captures_iter(row) {
                 self.read_pod(&found, line, sightings, context);
@@ -118,7 +119,7 @@ impl Tables {
         *self.pods.get_or_insert(false) |= status != Status::Placed(Report::Started);
         let key = format!("{}/{}", part("namespace").unwrap_or(&self.namespace), &row["name"]);
         let age = row["age"].parse::<Duration>().ok().map(|age| age.0);
-        let quote = context.quote(&row[0].split_whitespace().collect::<Vec<_>>().join(" "), line, None);
+        let quote = context.quote(&single_spaced(&row[0]), line, None);
         sightings.list(key, status, age, quote);
         context.saw(SYSTEM, SourceKind::Api);
     }
@@ -130,6 +131,10 @@ impl Tables {
         }
         self.others.add_notes(context);
     }
+}
+
+fn single_spaced(row: &str) -> String {
+    row.split_whitespace().collect::<Vec<_>>().join(" ")
 }
 
 fn pod_row(before: &str, after: &str) -> Regex {

@@ -52,7 +52,7 @@ const ROWS: &[Wording<Line>] = &[
         r"App ports are not available in the offer",
         "WARN App ports are not available in the offer."),
     wording("Marathon 0.11 and later", Line::Ports,
-        r"(?:Couldn't find|Cannot find range with) host port (?<port>\d+)[^\[]*? for (?:app|run spec) \[(?<app>[^\]]+)\]",
+        r"(?:Couldn't find|Cannot find range with) host port (?<port>\d+)[^\[]*? for (?:app|run spec) (?:\[(?<app>[^\]]+)\])?",
         "Couldn't find host port 80 (of 80, 443) in any offered range for run spec [/shop/proxy]"),
     wording("Marathon 0.11 and later", Line::Ports,
         r"(?:Insufficient ports in offer|Couldn't find \d+ ports in (?:the )?offer) for (?:app|run spec) \[(?<app>[^\]]+)\]",
@@ -193,7 +193,8 @@ fn lacking_ports(ports: &PortsLacking) -> Blocker {
     let (summary, advice) = match ports {
         PortsLacking::Fixed(port) => (
             format!("It needs host port {port}, and no offer had it."),
-            "Let it use any port, or add this one to the ports in an agent's --resources.",
+            "Let it use any port, or add this one to the ports in an agent's --resources. If its own old task \
+             holds the port during a restart, set its upgradeStrategy's minimumHealthCapacity to 0.",
         ),
         PortsLacking::TooFew => (
             "It needs host ports, and the offers that were large enough had too few or none of them.".into(),
