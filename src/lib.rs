@@ -9,6 +9,7 @@ mod allocator;
 mod cli;
 mod demo;
 mod lenient;
+mod prefetch;
 
 #[doc(hidden)]
 pub mod config;

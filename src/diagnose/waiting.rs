@@ -16,6 +16,7 @@ use crate::model::{
     Absence, Cause, Confidence, Demand, Finding, Input, Inputs, Job, LazyExplanation, Name, NodeDetail,
     Outlook, Resources, Scaling, Severity, Snapshot, State, Workers, default_pool,
 };
+use crate::prefetch::prefetch;
 
 /// Within this, an ask that nothing blocks is simply on its way through the scheduler.
 const USUAL_WAIT: SignedDuration = SignedDuration::from_secs(30);
@@ -84,7 +85,8 @@ pub fn diagnose(snapshot: &Arc<Snapshot>, policy: &Policy, now: Timestamp) -> Ve
     let analysis = Arc::new(Analysis::new(snapshot.clone()));
     let mut step = Step::new(&analysis, policy, now);
     let mut found = Vec::with_capacity(waiting.len());
-    found.extend(waiting.into_iter().filter_map(|(at, demand)| {
+    found.extend(waiting.iter().enumerate().filter_map(|(turn, &(at, demand))| {
+        prefetch_coming(snapshot, &waiting[turn + 1..]);
         Some(step.conclude(at, demand, obstacle::of_job(&analysis, at, demand)))
             .filter(|found| !demand.only_if_impossible || found.outlook == Outlook::Never)
     }));
@@ -94,6 +96,18 @@ pub fn diagnose(snapshot: &Arc<Snapshot>, policy: &Policy, now: Timestamp) -> Ve
         }
     }
     found
+}
+
+/// A job's demand says where its other parts are, so that is loaded a turn before they are.
+fn prefetch_coming(snapshot: &Snapshot, coming: &[(usize, &Demand)]) {
+    let [(next, demand), (after, later_demand), ..] = *coming else { return };
+    prefetch(&snapshot.jobs[after]);
+    prefetch(later_demand);
+    let job = &snapshot.jobs[next];
+    [&job.id, &job.name].into_iter().chain(demand.waiting.first()).for_each(|name| prefetch(&**name));
+    prefetch(&*job.holdings);
+    prefetch(&*demand.asks);
+    prefetch(&*demand.blockers);
 }
 
 /// On nodes, or set aside for it by a queue.

@@ -20,6 +20,7 @@ use super::queues::member::Member;
 use super::state::{Yarn, key};
 use super::{metrics, nodes};
 use crate::model::{Job, JobList, NodeDetail, Role, Snapshot};
+use crate::prefetch::prefetch;
 use crate::source::{ClusterState, View};
 pub use asks::OTHERS_CLAIMS;
 use context::{Context, Tables};
@@ -79,8 +80,22 @@ fn members<'a>(yarn: &'a Yarn, limits: &Limits, apps: &[&'a App]) -> Vec<Member<
     apps.iter().map(member).collect()
 }
 
+/// An application and its history say where their other parts are, so they are loaded a turn before those are.
+fn prefetch_coming(coming: &[Member]) {
+    let [Member { app, history, .. }, after, ..] = coming else { return };
+    prefetch(after.app);
+    after.history.into_iter().for_each(prefetch);
+    [&app.id, &app.name, &app.master_node_id, &app.diagnostics]
+        .into_iter()
+        .for_each(|text| prefetch(&**text));
+    prefetch(&*app.resource_requests);
+    prefetch(&*app.resource_info);
+    history.and_then(|history| history.progress.as_deref()).into_iter().for_each(prefetch);
+}
+
 fn job(context: &Context, tables: &mut Tables, at: usize) -> Job {
     let (member, app) = (&context.members[at], context.members[at].app);
+    prefetch_coming(&context.members[at + 1..]);
     let role = if app.name.starts_with("oozie:launcher") { Role::Launcher } else { Role::Coordinator };
     Job {
         id: app.id.0.clone(),
