@@ -137,9 +137,7 @@ fn meaning(opening: &Found<Opening>, text: &str) -> SchedulerMessage {
         Opening::QueueAtLimit => Message::Queued(QueueRefusal::Quota),
         Opening::Queued(refusal) => Message::Queued(refusal),
         Opening::Succeeded => Message::Succeeded,
-        Opening::Gang => {
-            Message::Gang { was_tried: whole.contains(" Unschedulable") || !whole.contains(" Undetermined") }
-        }
+        Opening::Gang => Message::Gang { was_tried: !queues::is_wholly_undetermined(whole) },
     }
 }
 

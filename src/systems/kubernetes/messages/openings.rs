@@ -71,10 +71,6 @@ const ROWS: &[Wording<Opening>] = &[
     wording("kube-scheduler 1.0 and 1.1", NodeReason,
         r"Failed for reason (?<reason>[A-Za-z]+) and possibly others",
         "Failed for reason PodExceedsFreeCPU and possibly others"),
-    // It gives each reason a line of its own, and these are the reasons that decide.
-    wording("GKE's console, for kube-scheduler 1.9 and later", NodeReason,
-        r"Cannot schedule pods: (?<reason>Insufficient [A-Za-z0-9./_-]+|Too many pods)",
-        "Cannot schedule pods: Insufficient memory."),
     wording("KAI 0.4 and later", NoRoom,
         r"[Nn]o nodes with enough resources were found:?",
         "no nodes with enough resources were found: 2 node(s) had untolerated taint(s). 6 node(s) didn't have enough resources: GPUs."),

@@ -71,3 +71,10 @@ pub fn of_flavors(reasons: &str) -> QueueRefusal {
         () => QueueRefusal::KueueQuotaInUse,
     }
 }
+
+/// Whether Volcano says of every task of a gang that it has given it no verdict.
+pub fn is_wholly_undetermined(message: &str) -> bool {
+    static COUNTS: LazyLock<Regex> =
+        LazyLock::new(|| pattern(r"/([0-9]+) tasks in gang unschedulable.*Pending: ([0-9]+) Undetermined"));
+    COUNTS.captures(message).is_some_and(|counts| counts[1] == counts[2])
+}

@@ -229,11 +229,7 @@ fn read_pod(pod: Field, objects: &mut SavedObjects, context: &mut PasteContext) 
     }
     // Tolerations are the last thing before the events, and without them no node can be ruled in or out.
     if pod.get("Tolerations").is_none() && pod.get("Events").is_none() {
-        if pod.value_of("Status") == "Pending" {
-            let (status, shown) = match pod.value_of("Node") {
-                "" | "/" => (Status::Pending(None), "Status: Pending".into()),
-                node => (Status::Placed(Report::Failing(Failure::Unstated)), format!("Node: {node}")),
-            };
+        if let Some((status, shown)) = pending_status(pod) {
             objects.sightings.list(key.clone(), status, None, context.quote(&shown, first_line, None));
             context.saw(SYSTEM, SourceKind::Api);
         }
@@ -288,6 +284,21 @@ fn read_pod(pod: Field, objects: &mut SavedObjects, context: &mut PasteContext) 
     });
     objects.cluster.described = true;
     objects.described_object(&object.to_string(), context);
+}
+
+/// What the first lines of a Pending pod's description show, and the line that shows it.
+fn pending_status(pod: Field) -> Option<(Status, String)> {
+    let node = pod.value_of("Node");
+    let is_unscheduled = pod.table_of("Conditions").any(|row| row.starts_with(&["PodScheduled", "False"]));
+    if pod.value_of("Status") != "Pending" {
+        None
+    } else if is_unscheduled || matches!(node, "" | "/") {
+        Some((Status::Pending(None), "Status: Pending".into()))
+    } else {
+        // Anything but `name/address` may be an escaped or redacted `<none>`.
+        let is_named = node.starts_with(|first: char| first.is_ascii_lowercase()) && node.contains('/');
+        is_named.then(|| (Status::Placed(Report::Failing(Failure::Unstated)), format!("Node: {node}")))
+    }
 }
 
 fn read_node(node: Field, objects: &mut SavedObjects, context: &mut PasteContext) {

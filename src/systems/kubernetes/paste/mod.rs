@@ -3,6 +3,7 @@
 mod autoscaler_log;
 mod circumstances;
 mod claims;
+mod console;
 mod describe;
 mod events;
 mod kubelet;
@@ -120,8 +121,10 @@ impl PasteReader for Pastes {
 
     fn read_records(&mut self, records: &[Record], has_own_log: bool, context: &mut PasteContext) {
         let sections = std::mem::take(&mut self.sections);
-        if let Some(blocker) = autoscaler_log::read(records, context) {
-            self.objects.sightings.provisioning = Some(blocker);
+        if let Some(blocker) =
+            autoscaler_log::read(records, context).or_else(|| console::read(records, context))
+        {
+            self.objects.sightings.about_no_pod = Some(blocker);
         }
         for Record { text, line, time } in records {
             if IN_SPARK_LOG.iter().any(|mark| text.contains(mark)) {

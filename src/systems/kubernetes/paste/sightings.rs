@@ -44,8 +44,8 @@ pub struct Sightings {
     untroubled: BTreeSet<String>,
     pub claims: Claims,
     pub circumstances: Circumstances,
-    /// An autoscaler's last word in its own log, which is about no one pod.
-    pub provisioning: Option<Blocker>,
+    /// An autoscaler's last word in its own log, or the reasons in GKE's console.
+    pub about_no_pod: Option<Blocker>,
     /// The pod that the events being read are about, by the one that says that it was bound.
     last_assigned: String,
     /// The node selector, from a `kubectl describe pod` that was pasted without its start.
@@ -169,7 +169,7 @@ impl Sightings {
             self.has_overflowed
                 .then(|| format!("More than {MAX_PODS} of the listed pods wait. The rest are left out.")),
         );
-        self.add_provisioning(snapshot);
+        self.add_what_is_about_no_pod(snapshot);
         if self.has_started_pods && !self.has_pod_objects && self.pods.is_empty() && snapshot.jobs.is_empty()
         {
             snapshot
@@ -187,7 +187,7 @@ impl Sightings {
             return snapshot.notes.extend((!rejected.is_empty()).then_some(note));
         }
         for (key, pod) in pending.iter_mut().filter(|(_, pod)| pod.status == Status::Pending(None)) {
-            pod.blocker = self.circumstances.blocker(key.rsplit('/').next().unwrap_or_default());
+            pod.blocker = self.circumstances.blocker(key, pod.age);
         }
         add_pending(pending, self.now, snapshot);
         let mut jobs = by_job(placed);
@@ -213,15 +213,15 @@ impl Sightings {
         }
     }
 
-    fn add_provisioning(&mut self, snapshot: &mut Snapshot) {
-        let Some(blocker) = self.provisioning.take() else { return };
+    fn add_what_is_about_no_pod(&mut self, snapshot: &mut Snapshot) {
+        let Some(blocker) = self.about_no_pod.take() else { return };
         if snapshot
             .jobs
             .iter()
             .any(|job| job.demand.as_ref().is_some_and(|demand| !demand.blockers.is_empty()))
             || self.has_pod_objects
         {
-            let quotes = blocker.evidence.iter().map(|quote| format!(" Its log has: \"{}\"", quote.text));
+            let quotes = blocker.evidence.iter().map(|quote| format!(" The input has: \"{}\"", quote.text));
             snapshot.notes.push(format!("{}{}", blocker.summary, quotes.collect::<String>()));
         } else {
             snapshot.jobs.retain(|job| !job.id.is_empty());

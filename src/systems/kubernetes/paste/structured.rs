@@ -86,7 +86,7 @@ impl Logged {
         context: &mut PasteContext,
     ) {
         if let Some(found) = WORDINGS.find(&self.text).filter(|_| self.subject.is_none()) {
-            sightings.provisioning = found.meaning.map(|(summary, advice)| Blocker {
+            sightings.about_no_pod = found.meaning.map(|(summary, advice)| Blocker {
                 evidence: vec![context.quote(&self.text, row.line, row.time)],
                 ..Blocker::new(Cause::AutoscalerBlocked, Likely, summary).advise(advice)
             });

@@ -78,7 +78,7 @@ impl Tables {
         if COMMAND.is_match(row) {
             self.namespace = NAMESPACE.captures(row).map(|found| found[1].into()).unwrap_or_default();
         }
-        sightings.circumstances.read(row, || context.quote(&single_spaced(row), line, None));
+        sightings.circumstances.read(row, &self.namespace, || context.quote(&single_spaced(row), line, None));
         if let Some(heading) = HEADING.captures(row) {
             for found in RUN_TOGETHER[usize::from(heading.get(1).is_some())].captures_iter(row) {
                 self.read_pod(&found, line, sightings, context);
@@ -120,6 +120,9 @@ impl Tables {
         let key = format!("{}/{}", part("namespace").unwrap_or(&self.namespace), &row["name"]);
         let age = row["age"].parse::<Duration>().ok().map(|age| age.0);
         let quote = context.quote(&single_spaced(&row[0]), line, None);
+        if written == "Running" {
+            sightings.circumstances.note_running(&key, age);
+        }
         sightings.list(key, status, age, quote);
         context.saw(SYSTEM, SourceKind::Api);
     }

@@ -52,7 +52,7 @@ const ROWS: &[Wording<Line>] = &[
         r"App ports are not available in the offer",
         "WARN App ports are not available in the offer."),
     wording("Marathon 0.11 and later", Line::Ports,
-        r"(?:Couldn't find|Cannot find range with) host port (?<port>\d+)[^\[]*? for (?:app|run spec) (?:\[(?<app>[^\]]+)\])?",
+        r"(?:Couldn't find|Cannot find range with) host port (?<port>\d+)[^\[]*? for (?:app|run spec) \[?(?<app>[^\]\s<]+)?",
         "Couldn't find host port 80 (of 80, 443) in any offered range for run spec [/shop/proxy]"),
     wording("Marathon 0.11 and later", Line::Ports,
         r"(?:Insufficient ports in offer|Couldn't find \d+ ports in (?:the )?offer) for (?:app|run spec) \[(?<app>[^\]]+)\]",
