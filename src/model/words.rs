@@ -110,3 +110,7 @@ pub fn shell_word(name: &str) -> Cow<'_, str> {
     let printable: String = name.chars().filter(|c| !c.is_control()).collect();
     shlex::try_quote(&printable).map(Cow::into_owned).unwrap_or_default().into()
 }
+
+pub fn single_spaced(text: &str) -> String {
+    text.split_whitespace().collect::<Vec<_>>().join(" ")
+}

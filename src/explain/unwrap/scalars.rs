@@ -5,6 +5,7 @@ use std::sync::LazyLock;
 use regex::Regex;
 
 use crate::logline::pattern;
+use crate::model::words::single_spaced;
 
 /// Far longer than any message that an object holds.
 const MAX_LINES: usize = 500;
@@ -39,5 +40,5 @@ fn message(lines: &[(u64, &str)]) -> Option<(String, usize)> {
         None if below == 0 && opening.starts_with(['\'', '"']) => return None,
         None => &scalar["message: ".len()..],
     };
-    Some((format!("message: {}", message.split_whitespace().collect::<Vec<_>>().join(" ")), below + 1))
+    Some((format!("message: {}", single_spaced(message)), below + 1))
 }

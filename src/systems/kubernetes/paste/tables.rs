@@ -10,6 +10,7 @@ use super::sightings::{Sightings, Status};
 use crate::logline::pattern;
 use crate::model::SourceKind;
 use crate::model::typed::Duration;
+use crate::model::words::single_spaced;
 use crate::source::paste::PasteContext;
 use crate::systems::kubernetes::profile::SYSTEM;
 use crate::systems::kubernetes::reported::GATED;
@@ -134,10 +135,6 @@ impl Tables {
         }
         self.others.add_notes(context);
     }
-}
-
-fn single_spaced(row: &str) -> String {
-    row.split_whitespace().collect::<Vec<_>>().join(" ")
 }
 
 fn pod_row(before: &str, after: &str) -> Regex {
